@@ -1,0 +1,5 @@
+"""The `egsc` command."""
+
+from egsc_cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,3 @@
+from egsc_cli import main
+
+main()

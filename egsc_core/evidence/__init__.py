@@ -1,0 +1,1 @@
+"""Fitting, verification, the rules that weigh candidates, the gate, and the result."""

@@ -1,0 +1,150 @@
+"""A finished selection: the law, its interval and its verdict, from the record alone."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from egsc_core.arrays import Array
+from egsc_core.errors import InputError, suggest
+from egsc_core.evidence.band import Band, Rival
+from egsc_core.evidence.record import FORMAT_VERSION, Forecast, Law, Measurement, Record
+from egsc_core.files import read_bytes, write_text
+from egsc_core.formula import Formula, Program, coefficient, parse, to_text
+from egsc_core.problem import Domain, Problem, schema
+
+FILE_NAME = "result.json"
+
+
+class Result:
+    """Everything is in the problem's own units and signs. `record` holds the details."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.status, self.ambiguity, self.proof = record.status, record.ambiguity, record.proof
+        self.acquired: list[Measurement] = record.acquired
+        self.next_tests: list[Forecast] = record.next_tests
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status}: {self.record.target} = {to_text(self.formula, 4)}>"
+
+    @cached_property
+    def spec(self) -> schema.Common:
+        declared = {
+            key: value for key, value in self.record.problem.items() if key in schema.Common.model_fields
+        }
+        return schema.validate(schema.Common, declared, FILE_NAME)
+
+    @cached_property
+    def domain(self) -> Domain:
+        variables = {name: schema.Variable(domain=ends) for name, ends in self.record.domain.items()}
+        return Domain.declare(variables, self.spec.constraints.where, FILE_NAME)
+
+    def _rival(self, law: Law) -> Rival:
+        names = self.domain.symbols | {c.name: coefficient(c.value, c.name) for c in law.coefficients}
+        program = Program(parse(law.formula, names, FILE_NAME), self.domain.names)
+        rows = {c.name: row for c, row in zip(law.coefficients, law.root, strict=True)}
+        root = np.array([rows[node.name] for node in program.coefficients] or np.empty((0, 0)))
+        return Rival(program, program.start, root, law.weight)
+
+    @cached_property
+    def band(self) -> Band:
+        allowance = self.record.allowance.model_dump()
+        allowance["tested"] = np.array(allowance["tested"])
+        rivals = [self._rival(law) for law in self.record.rivals]
+        return Band(self.domain, rivals, self._rival(self.record.baseline).program, **allowance)
+
+    @property
+    def formula(self) -> Formula:
+        """The whole corrected law. Its `str()` is in the input syntax, numbers included."""
+        return self.band.rivals[0].program.formula
+
+    def _points(self, values: dict[str, ArrayLike]) -> tuple[Array, tuple[int, ...]]:
+        names = self.domain.names
+        if unknown := [name for name in values if name not in names]:
+            raise InputError(f"{unknown[0]!r} is not a variable of the law. {suggest(unknown[0], names)}")
+        if missing := [name for name in names if name not in values]:
+            raise InputError(f"The law needs a value for {missing[0]!r}.")
+        points = np.array(np.broadcast_arrays(*(np.asarray(values[name], dtype=float) for name in names)))
+        if not np.isfinite(points).all():
+            raise InputError(
+                f"{names[int(np.argwhere(~np.isfinite(points))[0, 0])]!r} holds a value that is not finite."
+            )
+        return points.reshape(len(names), -1), points.shape[1:]
+
+    def law(self, /, **variables: ArrayLike) -> Array:
+        """The corrected law. The verdict and the proofs hold inside the declared domain only."""
+        points, shape = self._points(variables)
+        return self.band.rivals[0].program.values(points).reshape(shape)[()]
+
+    def baseline(self, /, **variables: ArrayLike) -> Array:
+        """The baseline, with its own best parameters."""
+        points, shape = self._points(variables)
+        return self.band.baseline.values(points).reshape(shape)[()]
+
+    def interval(self, level: float = 0.9, /, **variables: ArrayLike) -> tuple[Array, Array]:
+        """(low, high) for the law itself, without measurement noise."""
+        if not 0 < level < 1:
+            raise InputError(f"The level of an interval must lie between 0 and 1, not {level!r}.")
+        points, shape = self._points(variables)
+        low, high = self.band.interval(level, points)
+        law = self.band.rivals[0].program.values(points)
+        for limit, keep in ((self.spec.constraints.min, np.maximum), (self.spec.constraints.max, np.minimum)):
+            if isinstance(limit, float):  # the truth is declared to lie within these
+                low, high = keep(low, limit), keep(high, limit)
+        return np.minimum(low, law).reshape(shape)[()], np.maximum(high, law).reshape(shape)[()]
+
+    def predict(self, problem: Problem) -> Array:
+        """The response at each of a problem's observations, in file order."""
+        if missing := self.formula.variables - set(problem.domain.names):
+            raise InputError(
+                f"{problem.source}, [variables]: the law needs {min(missing)!r}, which is not declared."
+            )
+        program = Program(self.formula, problem.domain.names)
+        return problem.predict(program, program.start)
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write `result.json`. A record of measurements that this result lacks is never overwritten."""
+        path = Path(folder) / FILE_NAME
+        check_replaceable(path, self.acquired)
+        write_text(path, self.record.model_dump_json(indent=1) + "\n")
+        return path
+
+
+def check_replaceable(path: Path, acquired: list[Measurement]) -> None:
+    if not path.exists():
+        return
+    try:
+        earlier = load_result(path).acquired
+    except InputError:
+        raise InputError(
+            f"{path}: this file is not a result that egsc can read, so it is kept. Use another folder."
+        ) from None
+    kept = [(new.settings, new.response) for new in acquired]
+    if any((old.settings, old.response) not in kept for old in earlier):
+        raise InputError(f"{path}: it records measurements that would be lost. Use another folder.")
+
+
+def load_result(path: str | PathLike[str]) -> Result:
+    """Open a result, given its folder or its file."""
+    file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    try:
+        content = json.loads(read_bytes(file))
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{file}: this is not valid JSON: {error}.") from None
+    found = content.get("format_version") if isinstance(content, dict) else None
+    if found != FORMAT_VERSION:
+        cause = (
+            "Upgrade egsc to open it"
+            if isinstance(found, int) and found > FORMAT_VERSION
+            else "It is not an egsc result"
+        )
+        raise InputError(
+            f"{file}: its format version is {found!r}, where {FORMAT_VERSION} is known. {cause}."
+        )
+    return Result(schema.validate(Record, content, str(file)))

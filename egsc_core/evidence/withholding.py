@@ -1,0 +1,34 @@
+"""The error on withheld observations, with the whole selection repeated without them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from egsc_core.arrays import Array
+from egsc_core.evidence.record import GroupError, Withheld
+from egsc_core.evidence.rule import Assessment
+from egsc_core.problem import Problem
+
+
+def rmse(errors: Array) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.sqrt(np.mean(errors**2))) if np.isfinite(errors).all() else np.inf
+
+
+def withheld_error(
+    problem: Problem, select: Callable[[Problem, bool], Assessment], progress: Callable[[str], None]
+) -> Withheld:
+    """Errors are in the response's units, weighted so that each counts as a typical measurement's."""
+    folds, groups, pooled = problem.folds(), [], []
+    for number, fold in enumerate(folds, 1):
+        progress(f"Selecting again without fold {number} of {len(folds)}")
+        assessment = select(problem.without(fold.rows), fold.declared)
+        for name, rows in fold.groups.items():
+            held = problem.take(rows)
+            law, baseline = (
+                held.residuals(c.fit) * problem.noise.value for c in (assessment.chosen, assessment.baseline)
+            )
+            groups.append(GroupError(group=name, count=len(rows), law=rmse(law), baseline=rmse(baseline)))
+            pooled.append([law, baseline])
+    law, baseline = np.hstack(pooled)
+    return Withheld(law=rmse(law), baseline=rmse(baseline), declared=folds[0].declared, groups=groups)

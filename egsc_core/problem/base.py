@@ -1,0 +1,143 @@
+"""What the selection loop needs of any problem: its declarations, and a forward model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from egsc_core.arrays import Array, Indices, Mask
+from egsc_core.formula import Formula, Program
+from egsc_core.problem import schema
+from egsc_core.problem.constraints import Condition
+from egsc_core.problem.corrections import Correction, Frame
+from egsc_core.problem.domain import Domain
+from egsc_core.problem.folds import Fold
+from egsc_core.problem.noise import Noise
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Observations of the law itself, with their standard deviations."""
+
+    points: Array
+    values: Array
+    sd: Array
+
+    def take(self, index: Indices | Mask) -> Rows:
+        return Rows(np.ascontiguousarray(self.points[:, index]), self.values[index], self.sd[index])
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    program: Program
+    theta: Array  # the law's coefficients, then any parameters of the forward model
+    misfit: float  # Σ (residual / standard deviation)²
+    curvature: Array  # JᵀJ, for J the derivatives of those scaled residuals
+
+    @property
+    def coefficients(self) -> Array:
+        return self.theta[: len(self.program.start)]
+
+    @property
+    def law(self) -> Formula:
+        return self.program.with_values(self.theta)
+
+    def at(self, points: Array) -> Array:
+        return self.program.values(points, self.coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """A test that could be run."""
+
+    settings: Mapping[str, float]  # what `measure` is given
+    points: Array  # where it would observe the law
+    sd: Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(ABC):
+    """A baseline to correct, where and how it must behave, and the observations to judge it by."""
+
+    source: str
+    spec: schema.Common
+    target: str  # what the law gives
+    response: str  # what is observed
+    domain: Domain
+    baseline: Formula
+    frames: Sequence[Frame]
+    candidates: Sequence[Correction]
+    conditions: Sequence[Condition]
+    scale: float  # the law's largest magnitude in the data
+    noise: Noise
+    observed: Array
+    sd: Array
+    groups: Mapping[str, np.ndarray]  # each observation's label in each grouping; "" if it is never withheld
+    hashes: Mapping[str, str]
+    locked: Path | None = None  # only its name: nothing that selects can reach the data
+
+    @abstractmethod
+    def for_selection(self) -> Self:
+        """The problem in an order that does not depend on the file's. Raises if it is too small."""
+
+    @abstractmethod
+    def take(self, index: Indices) -> Self:
+        """The problem with only these observations."""
+
+    @abstractmethod
+    def folds(self) -> list[Fold]: ...
+
+    @abstractmethod
+    def independence(self, residuals: Array) -> float:
+        """The share of the observations that count as independent, given a fit's scaled residuals."""
+
+    def start(self, program: Program) -> tuple[Array, Array]:
+        """Starting values of everything that is fitted with this law, and their bounds."""
+        return program.start, program.bounds
+
+    @abstractmethod
+    def solve(self, program: Program, start: Array, evaluations: int) -> Fit:
+        """Least squares from one start."""
+
+    @abstractmethod
+    def predict(self, program: Program, theta: Array) -> Array:
+        """The forward model: the response at each observation."""
+
+    @abstractmethod
+    def linearise(self, program: Program, theta: Array) -> tuple[Array, Array]:
+        """The predictions, and their derivatives with one row per entry of `theta`."""
+
+    @abstractmethod
+    def rows(self, fit: Fit) -> Rows:
+        """What the observations say of the law itself, if all else is as in `fit`."""
+
+    @abstractmethod
+    def queries(self, fit: Fit) -> list[Query]:
+        """The tests that could still be run."""
+
+    @abstractmethod
+    def measured(self, query: Query, response: Any) -> Self:
+        """The problem with one more test, whose observations come last."""
+
+    def validation(self) -> Mask | None:
+        """The observations set aside by a fixed split, if there is one."""
+        return None
+
+    def uses(self) -> Array:
+        """Points that stand for wherever the law may be used."""
+        return self.domain.spread(256)
+
+    def check_measurable(self) -> None:  # noqa: B027
+        """Raise if the queries cannot be handed to `measure`."""
+
+    def residuals(self, fit: Fit) -> Array:
+        """Observed less predicted, in standard deviations."""
+        return (self.observed - self.predict(fit.program, fit.theta)) / self.sd
+
+    def without(self, index: Indices) -> Self:
+        return self.take(np.setdiff1d(np.arange(len(self.observed)), index))

@@ -1,0 +1,87 @@
+"""A commented problem file, drafted from a table's columns."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from egsc_core.errors import InputError, suggest
+from egsc_core.formula.parser import RESERVED
+from egsc_core.problem.cells import is_number
+from egsc_core.problem.schema import MAX_VARIABLES
+from egsc_core.problem.tables import read_table
+
+_COUNTER = re.compile(r"(specimen|sample|test|id|no|nr|number|sn|index)[\s_.]*(id|no)?\.?", re.I)
+
+
+def _quoted(text: str) -> str:
+    """A TOML string: JSON's escapes are TOML's too."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "")
+
+
+def draft_problem(data: Path, folder: Path, response: str | None = None) -> str:
+    """The text of a problem file to be kept in `folder`. Without `response`, that key is left to fill in."""
+    table = read_table(data, [response] if response else [])
+    numeric = {
+        name: table.numbers(name)
+        for index, name in enumerate(table.header)
+        if table.header.count(name) == 1
+        and name
+        and all(index < len(row) and is_number(row[index]) for _, row in table.rows)
+    }
+    if len(numeric) < 2:
+        raise InputError(f"{data}: fewer than two columns hold a number in every row: {table.header}.")
+    if response and response not in numeric:
+        raise InputError(f"{data}: {response!r} is not a column of numbers. {suggest(response, numeric)}")
+    variables: list[str] = []
+    names = set(RESERVED)
+    for column, values in numeric.items():
+        if column == response:
+            continue
+        name = re.sub(r"\W+", "_", column).strip("_")
+        name = name if name.isidentifier() else "x"
+        while name in names:
+            name += "_"
+        names.add(name)
+        low, high = float(values.min()), float(values.max())
+        useful = low < high and not _COUNTER.fullmatch(column) and len(variables) < MAX_VARIABLES
+        key = name if name.isascii() else _quoted(name)
+        variables.append(
+            f"{'' if useful else '# '}{key} = {{ column = {_quoted(column)}, domain = [{low}, {high}] }}"
+        )
+    try:
+        file = Path(os.path.relpath(data, folder))
+    except ValueError:  # another drive, on Windows
+        file = data.resolve()
+    level = numeric[response].mean() if response else 1.0
+    choices = ", ".join(map(_quoted, numeric))
+    return "\n".join(
+        [
+            "# Fill in the response and the baseline, and check the domains. Then run egsc select.",
+            "",
+            "[data]",
+            f"file = {_quoted(file.as_posix())}",
+            f"response = {_quoted(response)}"
+            if response
+            else f'# response = ""   # what was measured, one of {choices}; remove it from [variables]',
+            '# group = ""      # a column whose rows are withheld together, such as the specimen',
+            "# noise = 1.0     # the standard deviation of one measurement; estimated if left out",
+            "",
+            "[variables]",
+            "# Each domain is now the tested range. Widen it to wherever you will use the law.",
+            '# Add angle = "degrees" to an angle.',
+            *variables,
+            "",
+            "[baseline]",
+            "# Your present model, in the variables above. A constant is only a placeholder.",
+            'formula = "a0"',
+            f"parameters = {{ a0 = {level:.3g} }}   # fitted, from these starts",
+            "# fixed = { g = 9.81 }",
+            "",
+            "[constraints]     # on the corrected law, over the whole domain",
+            "# min = 0",
+            "# increasing = []",
+            "# decreasing = []",
+            "",
+        ]
+    )

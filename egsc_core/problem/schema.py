@@ -1,0 +1,184 @@
+"""The keys of a problem file, and the messages for those that are wrong."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from egsc_core.errors import InputError, suggest
+from egsc_core.files import read_text
+
+MAX_VARIABLES = 8
+MAX_BUDGET = 100
+
+Positive = Annotated[float, Field(gt=0)]
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Operator = Literal["add", "multiply", "replace"]
+Policy = Literal["variance", "disagreement", "space-filling", "information"]
+RuleName = Literal["evidence", "paper"]
+SourceName = Literal["systematic", "operon"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    shorthand: ClassVar[str] = ""  # the key that a bare value stands for
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return {cls.shorthand: value} if cls.shorthand and not isinstance(value, cls) else value
+        for key in value:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.model_fields)}")
+        return value
+
+
+class Split(Section):
+    column: str
+    validation: str | float = "validation"
+
+
+class Data(Section):
+    file: str | None = None
+    sheet: str | None = None
+    response: str
+    group: Names = []
+    noise: Positive | str | None = None
+    weights: str | None = None
+    split: Split | None = None
+    locked: str | None = None
+
+
+class Variable(Section):
+    shorthand = "domain"
+    column: str | None = None
+    domain: tuple[float, float]
+    angle: Literal["degrees", "radians"] | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "Variable":
+        if not self.domain[0] < self.domain[1]:
+            raise ValueError(f"the domain {list(self.domain)} must run from a lower to a higher value.")
+        return self
+
+
+class Parameter(Section):
+    shorthand = "start"
+    start: float
+    min: float | None = None
+    max: float | None = None
+
+
+class Baseline(Section):
+    shorthand = "formula"
+    formula: str | None = None
+    column: str | None = None
+    domain: tuple[float, float] | None = None  # of that column
+    parameters: dict[str, Parameter] = {}
+    fixed: dict[str, float] = {}
+    parts: Names = []
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "Baseline":
+        if (self.formula is None) == (self.column is None):
+            raise ValueError("give either a formula or a column of predictions.")
+        if self.column is not None and (self.parameters or self.parts):
+            raise ValueError("a column of predictions has no parameters or parts.")
+        return self
+
+
+class Candidate(Section):
+    formula: str
+    operator: Operator = "add"
+    part: str | None = None
+    parameters: dict[str, Parameter] = {}
+
+
+class Value(Section):
+    at: Annotated[dict[str, float | str], Field(min_length=1)]
+    equals: float | str
+
+
+class Constraints(Section):
+    where: Names = []
+    min: float | str | None = None
+    max: float | str | None = None
+    max_correction: Positive | None = None
+    max_relative_correction: Positive | None = None
+    increasing: Names = []
+    decreasing: Names = []
+    convex: Names = []
+    concave: Names = []
+    saturates: Names = []
+    symmetric: dict[str, float] = {}
+    periodic: dict[str, Positive] = {}
+    values: list[Value] = []
+    positive: Names = []
+    negative: Names = []
+
+
+class Acquisition(Section):
+    pool: str | None = None
+    budget: Annotated[int, Field(ge=0, le=MAX_BUDGET)] = 3
+    policy: Policy | None = None
+    gate: Annotated[float, Field(ge=0)] | None = None
+
+
+class Search(Section):
+    rule: RuleName = "evidence"
+    sources: list[SourceName] = ["systematic", "operon"]
+    operators: Annotated[list[Operator], Field(min_length=1)] = ["add", "multiply", "replace"]
+    tolerance: Positive | None = None
+
+
+class Common(Section):
+    """What every kind of problem declares."""
+
+    variables: Annotated[dict[str, Variable], Field(min_length=1, max_length=MAX_VARIABLES)]
+    baseline: Baseline
+    constraints: Constraints = Constraints()
+    acquisition: Acquisition = Acquisition()
+    search: Search = Search()
+    candidates: Annotated[list[Candidate], Field(max_length=200)] = []
+
+
+class TableSpec(Common):
+    data: Data
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = "\n".join(read_text(path).replace("\u00a0", " ").splitlines())
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        number = str(error).rpartition("line ")[2].partition(",")[0]
+        line = text.split("\n")[int(number) - 1].strip() if number.isdigit() else ""
+        advice = " Write a Windows path with / or in 'single quotes'." if "\\" in line else ""
+        raise InputError(
+            f"{path}: this is not valid TOML: {error}{line and f': {line!r}'}.{advice}"
+        ) from None
+    except RecursionError:
+        raise InputError(f"{path}: its lists or tables are nested too deeply.") from None
+
+
+def validate(schema: type[S], content: Any, source: str) -> S:
+    """Check `content`, and turn the first fault into one message."""
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    keys = [str(key + 1) if isinstance(key, int) else key for key in fault["loc"]]
+    keys = [key for key in keys if key not in ("float", "str", "int", "constrained-float") and "[" not in key]
+    place = f"[{keys[0]}] {'.'.join(keys[1:])}".strip() if keys else "top level"
+    if fault["type"] == "missing":
+        cause = "this is required, and missing."
+    elif fault["type"] == "value_error":
+        cause = fault["msg"].removeprefix("Value error, ")
+    else:
+        cause = f"found {repr(fault['input'])[:120]}. {fault['msg'].partition(' or instance of')[0]}."
+    raise InputError(f"{source}, {place}: {cause}")

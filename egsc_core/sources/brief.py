@@ -1,0 +1,38 @@
+"""What a source is told, and what it must offer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from egsc_core.formula import Formula
+from egsc_core.problem import Correction, Domain, Frame, Rows
+from egsc_core.problem.probe import Probe
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    target: str
+    rows: Rows
+    domain: Domain
+    baseline: Formula  # with its parameters fitted
+    frames: Sequence[Frame]
+    probe: Probe
+    confidence: float  # in the noise, as a number of observations
+    known: Sequence[Correction]  # the proposals so far, which a source may build on
+    measurements: int  # how many have been taken during this selection
+    effort: float  # 1 for a full search
+    rng: np.random.Generator
+
+
+class Source(Protocol):
+    """Proposes typed corrections, best first, and has no other say."""
+
+    name: str
+
+    def propose(self, brief: Brief) -> list[Correction]: ...
+
+
+class SourceError(Exception):
+    """A source could not do its work. The others carry on."""

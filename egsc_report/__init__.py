@@ -1,0 +1,5 @@
+"""Plots and HTML reports, for the command and for notebooks."""
+
+from egsc_report.selection import report_html, write_report
+
+__all__ = ["report_html", "write_report"]
