@@ -26,7 +26,7 @@ _TEMPERATURE = 1.3  # flattens the weights, since the search finds only some of 
 _REFITS = 8  # fits within the constraints, per assessment
 _PROOFS = 4  # laws tried in search of one that is proved
 _BASELINE_WEIGHT = 0.05  # with this much of the weight, the baseline stands
-_GATE = 0.7  # standard deviations of the noise
+_GATE = 0.019  # measuring goes on while the likely error is over this share of the correction
 _CONFIDENCE = 0.85  # that the error is within the tolerance
 
 
@@ -72,14 +72,18 @@ class EvidenceRule:
         chosen.loss = doubt
         rivals = [baseline, *(rival for rival in assessment.rivals if not rival.is_baseline)]
         baseline.weight = 1.0
-        fallback = _summarise(problem, assessment.candidates, rivals, _judge(problem, chosen), acquired)
+        fallback = _summarise(
+            problem, assessment.candidates, rivals, _judge(problem, baseline, chosen), acquired
+        )
         return replace(fallback, doubts=[doubt, *fallback.doubts])
 
 
-def _judge(problem: Problem, leader: Candidate | None = None) -> Plausibility:
+def _judge(problem: Problem, baseline: Candidate, leader: Candidate | None = None) -> Plausibility:
     independence = problem.independence(problem.residuals(leader.fit)) if leader else 1.0
     variables, count = len(problem.domain.names), len(problem.observed)
-    return Plausibility(problem.baseline, variables, count, problem.noise.confidence, independence)
+    return Plausibility(
+        problem.baseline, variables, count, problem.noise.confidence, baseline.fit.misfit, independence
+    )
 
 
 class _Weighing:
@@ -88,9 +92,9 @@ class _Weighing:
     def __init__(self, problem: Problem, candidates: list[Candidate], verifier: Verifier) -> None:
         self.problem, self.candidates, self.verifier = problem, candidates, verifier
         self.baseline, self.refits = candidates[0], 0
-        self.judge = _judge(problem)
+        self.judge = _judge(problem, self.baseline)
         self._score()
-        if (judge := _judge(problem, max(candidates, key=lambda c: c.score))).independence < 1:
+        if (judge := _judge(problem, self.baseline, max(candidates, key=lambda c: c.score))).independence < 1:
             self.judge = judge
             self._score()
 
@@ -149,7 +153,7 @@ class _Weighing:
             np.sqrt(((values[:, None] - values) ** 2).mean(axis=2) + 0.04 * self.problem.noise.value**2)
             @ weights
         )
-        loss = np.log(expected) - 0.05 * np.log(np.maximum(weights, 1e-300))
+        loss = np.log(expected) - 0.3 * np.log(np.maximum(weights, 1e-300))
         ordered = [rivals[index] for index in np.argsort(loss, kind="stable")]
         return sorted(ordered, key=lambda c: not (c.is_baseline and c.weight >= _BASELINE_WEIGHT))
 
@@ -221,7 +225,7 @@ def _summarise(
     )
     errors = _Errors(band, uses, odds)
     multiple = problem.spec.acquisition.gate
-    threshold = noise * (_GATE if multiple is None else multiple)
+    threshold = min(max(_GATE * correction, 0.3 * noise), noise) if multiple is None else multiple * noise
     tolerance = problem.spec.search.tolerance or max(3 * noise, 0.03 * float(values.std()))
     likely, bound = errors.quantile(0.6), errors.quantile(_CONFIDENCE)
 

@@ -67,7 +67,8 @@ def select(
         if not (queries := problem.queries(assessment.chosen.fit)):
             break
         band = assessment.query_band or assessment.band
-        query = queries[int(worth(settings.policy, band, queries, problem.uses()).argmax())]
+        ahead = settings.budget - len(acquired) > 1
+        query = queries[int(worth(settings.policy, band, queries, problem.uses(), ahead).argmax())]
         progress(f"Measurement {len(acquired) + 1} of at most {settings.budget}")
         try:
             response = measure(dict(query.settings))
@@ -140,6 +141,7 @@ class _Selector:
                         len(acquired),
                         effort,
                         rng,
+                        self.notes,
                     )
                 )
             assessment = self.rule.assess(problem, self.proposals, verifier, acquired)
@@ -174,7 +176,7 @@ class _Selector:
 
     def select_in_fold(self, training: Problem, declared: bool) -> Assessment:
         """A selection from the start, which knows nothing of the proposals made on all the data."""
-        return _Selector(self.rule, self.sources, self.seed).assess(
+        return _Selector(self.rule, [s for s in self.sources if s.repeatable], self.seed).assess(
             training, [], 1.0 if declared else _FOLD_EFFORT
         )
 

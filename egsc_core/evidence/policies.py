@@ -13,17 +13,17 @@ from egsc_core.problem.smoothing import matern
 _DRIFT_LENGTH = 0.8  # over which an unseen error keeps its sign, in widths of the domain
 
 
-def _disagreement(band: Band, points: Array, sd: Array, uses: Array) -> Array:
+def _disagreement(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) -> Array:
     """The weighted standard deviation of the rivals' predictions."""
     means = band.linearised(points)[0]
     return np.sqrt(band.weights @ (means - band.weights @ means) ** 2)
 
 
-def _space_filling(band: Band, points: Array, sd: Array, uses: Array) -> Array:
+def _space_filling(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) -> Array:
     return band.gap(points)
 
 
-def _information(band: Band, points: Array, sd: Array, uses: Array) -> Array:
+def _information(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) -> Array:
     """The expected information on which rival is right, plus that on its coefficients.
 
     With p_q = Normal(M_q, σ² + v_q): Σ w_q E_q[ln p_q − ln Σ w_r p_r] + Σ w_q ½ ln(1 + v_q/σ²).
@@ -41,25 +41,34 @@ def _information(band: Band, points: Array, sd: Array, uses: Array) -> Array:
     return np.clip(structure, 0, -weights @ np.log(weights)) + weights @ (0.5 * np.log1p(own / sd**2))
 
 
-def _variance(band: Band, points: Array, sd: Array, uses: Array) -> Array:
-    """How far one observation lowers the law's variance, averaged over where it is used."""
+def _variance(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) -> Array:
+    """How far one observation lowers the law's variance, averaged over where it is used.
+
+    Looking `ahead`, the best second observation counts too. Alone, the best test is a compromise; two do
+    better apart.
+    """
     count, everywhere = points.shape[1], np.hstack([points, uses])
     means, effects = band.linearised(everywhere)
-    weights = band.weights**1.0
-    weights = weights / weights.sum()
-    roots = np.sqrt(weights)
-    modes = np.vstack(
-        [(means - weights @ means) * roots[:, None], *(r * e for r, e in zip(roots, effects, strict=True))]
-    )
-    unseen = max(band.drift, 0.0) * band.exposure(everywhere)
-    covariance = modes[:, :count].T @ modes[:, count:]
-    correlation = matern(band.domain.unit(points), band.domain.unit(uses), _DRIFT_LENGTH)
-    covariance += np.outer(unseen[:count], unseen[count:]) * correlation
-    variance = (modes[:, :count] ** 2).sum(axis=0) + unseen[:count] ** 2 + band.bias**2 + 1.0 * sd**2
-    return (covariance**2).mean(axis=1) / variance
+    roots = np.sqrt(band.weights)
+    spread = (means - band.weights @ means) * roots[:, None]
+    modes = np.vstack([spread, *(root * effect for root, effect in zip(roots, effects, strict=True))])
+    unseen = 1.0 * band.drift * band.exposure(everywhere)
+    correlation = matern(band.domain.unit(points), band.domain.unit(everywhere), _DRIFT_LENGTH)
+    covariance = modes[:, :count].T @ modes + np.outer(unseen[:count], unseen) * correlation
+    among, with_uses = covariance[:, :count], covariance[:, count:]
+    variance = np.diag(among) + band.bias**2 + sd**2
+    overlap = with_uses @ with_uses.T / uses.shape[1]
+    alone = np.diag(overlap) / variance
+    if not ahead:
+        return alone
+    slope = among / variance[:, None]  # of the second observation, by column, on the first, by row
+    second = np.diag(overlap) - 2 * slope * overlap + slope**2 * np.diag(overlap)[:, None]
+    second /= variance - slope * among
+    np.fill_diagonal(second, 0.0)
+    return alone * (1 + 1e-3) + second.max(axis=1)  # of a pair, the better one goes first
 
 
-POLICIES: dict[str, Callable[[Band, Array, Array, Array], Array]] = {
+POLICIES: dict[str, Callable[[Band, Array, Array, Array, bool], Array]] = {
     "variance": _variance,
     "disagreement": _disagreement,
     "space-filling": _space_filling,
@@ -67,13 +76,13 @@ POLICIES: dict[str, Callable[[Band, Array, Array, Array], Array]] = {
 }
 
 
-def worth(policy: str, band: Band, queries: Sequence[Query], uses: Array) -> Array:
+def worth(policy: str, band: Band, queries: Sequence[Query], uses: Array, ahead: bool = False) -> Array:
     """Each query's score: the mean over the points at which it observes the law."""
     points = np.hstack([query.points for query in queries])
     sd = np.concatenate([query.sd for query in queries])
-    blocks = [slice(first, first + 2000) for first in range(0, len(sd), 2000)]
+    blocks = [slice(first, first + 600) for first in range(0, len(sd), 600)]
     with np.errstate(all="ignore"):
-        scores = np.concatenate([POLICIES[policy](band, points[:, b], sd[b], uses) for b in blocks])
+        scores = np.concatenate([POLICIES[policy](band, points[:, b], sd[b], uses, ahead) for b in blocks])
     counts = np.array([len(query.sd) for query in queries])
     return np.add.reduceat(np.nan_to_num(scores, posinf=0.0), np.cumsum(counts) - counts) / counts
 

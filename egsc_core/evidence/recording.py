@@ -50,7 +50,7 @@ def record_of(
         verdict=verdict.words,
         doubts=verdict.doubts,
         advice=verdict.advice,
-        notes=list(notes),
+        notes=list(dict.fromkeys(notes)),
         target=problem.target,
         response=problem.response,
         domain=dict(zip(domain.names, zip(domain.low, domain.high, strict=True), strict=True)),

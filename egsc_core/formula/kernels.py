@@ -230,13 +230,23 @@ def _damped_step(
 
 
 @kernel
-def log_volume_ratio(curvature: Array, prior_sd: Array) -> float:
-    """½ ln det(I + S curvature S): how far the data shrink a Gaussian prior of deviations S."""
+def prior_deviations(curvature: Array, theta: Array, width: float, least_effect: float) -> Array:
+    """`width` times each coefficient or, if that is more, what changes the residuals by `least_effect`."""
+    deviations = np.empty(len(theta))
+    for p in range(len(theta)):
+        floor = least_effect / np.sqrt(curvature[p, p]) if curvature[p, p] > 0 else 0.0
+        deviations[p] = max(width * abs(theta[p]), floor)
+    return deviations
+
+
+@kernel
+def log_volume_ratio(curvature: Array, prior_sd: Array, variance: float) -> float:
+    """½ ln det(I + S curvature S / variance): how far the data shrink a Gaussian prior of deviations S."""
     factor = np.empty_like(curvature)
-    _factorise(curvature, prior_sd, 1.0, factor)
+    _factorise(curvature, prior_sd, variance, factor)
     total = 0.0
     for p in range(len(prior_sd)):
-        total += np.log(factor[p, p])
+        total += np.log(factor[p, p] / np.sqrt(variance))
     return total
 
 

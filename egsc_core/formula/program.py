@@ -21,44 +21,43 @@ class Program:
         self.formula, self.inputs = formula, inputs
         self.coefficients: list[Formula] = []
         self.row: dict[int, int] = {}  # id of a node -> the instruction that computes it
-        code: list[int] = []
-        constants: list[float] = []
         # Coefficients are the same if they share a name or, being anonymous, are the same object.
         self._slots: dict[str | int, int] = {}
+        code: list[int] = []
+        constants: list[float] = []
+        self._emit(formula, code, constants)
+        self.code = np.array(code, dtype=np.int64).reshape(-1, 4)
+        self.constants = np.array(constants)
+        table = np.array([(node.value, *node.bounds) for node in self.coefficients], dtype=float).reshape(
+            -1, 3
+        )
+        self.start, self.bounds = table[:, 0].copy(), table[:, 1:].copy()
 
-        def emit(op: int, a: int, b: int, varies: int, number: float = 0.0) -> int:
-            code.extend((op, a, b, varies))
-            constants.append(number)
-            return len(constants) - 1
-
-        def visit(node: Formula) -> int:
-            op, args = node.op, node.args
-            if args:
-                row = visit(args[0])
-                special = _SPECIAL_POWERS.get(args[1].key) if op == "pow" else None
-                if special or len(args) == 1:
-                    row = emit(special or _OPCODE[op], row, row, code[4 * row + 3])
-                else:
-                    for arg in args[1:]:
-                        other = visit(arg)
-                        row = emit(_OPCODE[op], row, other, code[4 * row + 3] | code[4 * other + 3])
-            elif op == "var":
-                row = emit(kernels.VAR, inputs.index(node.name), 0, 0)
-            elif op == "const":
-                row = emit(kernels.CONST, 0, 0, 0, node.value)
-            else:
+    def _emit(self, node: Formula, code: list[int], constants: list[float]) -> int:
+        """Append the node's instructions, and return the last one's index."""
+        op, args = node.op, node.args
+        if args:
+            row = self._emit(args[0], code, constants)
+            special = _SPECIAL_POWERS.get(args[1].key) if op == "pow" else None
+            for arg in (None,) if special or len(args) == 1 else args[1:]:
+                other = self._emit(arg, code, constants) if arg else row
+                code += (special or _OPCODE[op], row, other, code[4 * row + 3] | code[4 * other + 3])
+                row = len(constants)
+                constants.append(0.0)
+        else:
+            if op == "coef":
                 slot = self._slots.setdefault(node.name or id(node), len(self.coefficients))
                 if slot == len(self.coefficients):
                     self.coefficients.append(node)
-                row = emit(kernels.COEF, slot, 0, 1)
-            self.row[id(node)] = row
-            return row
-
-        visit(formula)
-        self.code = np.array(code, dtype=np.int64).reshape(-1, 4)
-        self.constants = np.array(constants)
-        self.start = np.array([node.value for node in self.coefficients], dtype=float)
-        self.bounds = np.array([node.bounds for node in self.coefficients], dtype=float).reshape(-1, 2)
+                code += (kernels.COEF, slot, 0, 1)
+            elif op == "var":
+                code += (kernels.VAR, self.inputs.index(node.name), 0, 0)
+            else:
+                code += (kernels.CONST, 0, 0, 0)
+            row = len(constants)
+            constants.append(node.value)
+        self.row[id(node)] = row
+        return row
 
     def __reduce__(self) -> tuple[type, tuple[Formula, Sequence[str]]]:
         return Program, (self.formula, self.inputs)  # the ids of nodes do not survive a copy

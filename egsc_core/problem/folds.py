@@ -51,10 +51,10 @@ def extrapolation_folds(points: Array, rows: Indices) -> list[Fold]:
     offsets = remoteness(settings, settings)
     order = np.argsort((offsets**2).sum(axis=0), kind="stable")
     inner, outer = np.split(order, [len(order) - max(2, round(0.4 * len(order)))])
-    outer = outer[np.argsort(offsets[:, outer].sum(axis=0), kind="stable")]
+    high = offsets[:, outer].sum(axis=0) > 0
     parts = {
-        "low edge": outer[: len(outer) // 2],
-        "high edge": outer[len(outer) // 2 :],
+        "low edge": outer[~high],
+        "high edge": outer[high],
         "interior, first half": inner[::2],
         "interior, second half": inner[1::2],
     }

@@ -4,7 +4,17 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from egsc_core.errors import InputError, suggest
 from egsc_core.files import read_text
@@ -17,7 +27,20 @@ Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance
 Operator = Literal["add", "multiply", "replace"]
 Policy = Literal["variance", "disagreement", "space-filling", "information"]
 RuleName = Literal["evidence", "paper"]
-SourceName = Literal["systematic", "operon"]
+SourceName = Literal["systematic", "operon", "templates", "pysr", "language-model"]
+Kind = Literal[
+    "plastic-strain", "confinement", "normal-stress", "deviator", "orientation", "time", "porosity"
+]
+
+
+def _beside_problem(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or "") / path
+
+
+# Relative to the problem file. A result records only the name, and so is the same in any folder.
+File = Annotated[
+    Path, AfterValidator(_beside_problem), PlainSerializer(lambda path: path.name, when_used="json")
+]
 
 
 class Section(BaseModel):
@@ -41,14 +64,14 @@ class Split(Section):
 
 
 class Data(Section):
-    file: str | None = None
+    file: File | None = None
     sheet: str | None = None
     response: str
     group: Names = []
     noise: Positive | str | None = None
     weights: str | None = None
     split: Split | None = None
-    locked: str | None = None
+    locked: File | None = None
 
 
 class Variable(Section):
@@ -56,11 +79,14 @@ class Variable(Section):
     column: str | None = None
     domain: tuple[float, float]
     angle: Literal["degrees", "radians"] | None = None
+    kind: Kind | None = None
 
     @model_validator(mode="after")
     def _ordered(self) -> "Variable":
         if not self.domain[0] < self.domain[1]:
             raise ValueError(f"the domain {list(self.domain)} must run from a lower to a higher value.")
+        if self.kind == "orientation" and not self.angle:
+            raise ValueError('an orientation needs angle = "degrees" or "radians".')
         return self
 
 
@@ -120,17 +146,47 @@ class Constraints(Section):
 
 
 class Acquisition(Section):
-    pool: str | None = None
+    pool: File | None = None
     budget: Annotated[int, Field(ge=0, le=MAX_BUDGET)] = 3
     policy: Policy | None = None
     gate: Annotated[float, Field(ge=0)] | None = None
 
 
+class PySR(Section):
+    python: str | None = None  # the interpreter that has PySR; by default this one
+    iterations: Annotated[int, Field(ge=1)] = 80
+    timeout: Positive = 900
+
+
+class HallOfFame(Section):
+    file: File
+    fits: Literal["residual", "response"]
+
+
+class LanguageModel(Section):
+    url: Annotated[str, Field(pattern=r"^https?://[^@?\s]+$")]  # no credentials: the problem is stored
+    model: str
+    key_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    replies: Annotated[File, Field(validate_default=True)] = Path("language_model_replies.json")
+    timeout: Positive = 120
+
+
 class Search(Section):
     rule: RuleName = "evidence"
-    sources: list[SourceName] = ["systematic", "operon"]
+    sources: list[SourceName] | None = None
     operators: Annotated[list[Operator], Field(min_length=1)] = ["add", "multiply", "replace"]
     tolerance: Positive | None = None
+    pysr: PySR | None = None
+    hall_of_fame: HallOfFame | None = None
+    language_model: LanguageModel | None = None
+
+    @model_validator(mode="after")
+    def _configured(self) -> "Search":
+        if "language-model" in (self.sources or ()) and not self.language_model:
+            raise ValueError(
+                "the source 'language-model' needs [search.language_model], with a url and a model."
+            )
+        return self
 
 
 class Common(Section):
@@ -166,10 +222,10 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: its lists or tables are nested too deeply.") from None
 
 
-def validate(schema: type[S], content: Any, source: str) -> S:
+def validate(schema: type[S], content: Any, source: str, folder: Path | None = None) -> S:
     """Check `content`, and turn the first fault into one message."""
     try:
-        return schema.model_validate(content)
+        return schema.model_validate(content, context=folder)
     except ValidationError as error:
         fault = error.errors()[0]
     keys = [str(key + 1) if isinstance(key, int) else key for key in fault["loc"]]
@@ -177,6 +233,8 @@ def validate(schema: type[S], content: Any, source: str) -> S:
     place = f"[{keys[0]}] {'.'.join(keys[1:])}".strip() if keys else "top level"
     if fault["type"] == "missing":
         cause = "this is required, and missing."
+    elif fault["type"] == "string_pattern_mismatch":  # the text may be a secret, so it is not quoted
+        cause = "a url is a plain http(s) address; key_variable is the NAME of an environment variable."
     elif fault["type"] == "value_error":
         cause = fault["msg"].removeprefix("Value error, ")
     else:

@@ -43,19 +43,18 @@ def table_problem(frame: pd.DataFrame, *, pool: pd.DataFrame | None = None, **ke
     return _build(
         spec,
         frame_table(frame),
-        Path(),
         "table_problem",
         None if pool is None else frame_table(pool, "the pool"),
     )
 
 
 def load_table_problem(content: Mapping[str, Any], path: Path) -> TableProblem:
-    spec = schema.validate(schema.TableSpec, content, str(path))
+    spec = schema.validate(schema.TableSpec, content, str(path), path.parent)
     data = spec.data
     if data.file is None:
         raise InputError(f"{path}, [data] file: this is required, and missing.")
-    table = read_table(path.parent / data.file, [data.response, *input_columns(spec).values()], data.sheet)
-    return _build(spec, table, path.parent, str(path))
+    table = read_table(data.file, [data.response, *input_columns(spec).values()], data.sheet)
+    return _build(spec, table, str(path))
 
 
 def input_columns(spec: schema.Common) -> dict[str, str]:
@@ -79,7 +78,7 @@ def _points(table: Table, columns: Mapping[str, str]) -> Array:
 
 
 def _build(
-    spec: schema.TableSpec, table: Table, folder: Path, source: str, pool_table: Table | None = None
+    spec: schema.TableSpec, table: Table, source: str, pool_table: Table | None = None
 ) -> TableProblem:
     data, columns = spec.data, input_columns(spec)
     if clash := [name for name, column in columns.items() if column.casefold() == data.response.casefold()]:
@@ -89,7 +88,7 @@ def _build(
     observed = table.numbers(data.response)
     points = np.array([table.numbers(column) for column in columns.values()])
     if pool_table is None and spec.acquisition.pool:
-        pool_table = read_table(folder / spec.acquisition.pool, [*columns.values(), *columns])
+        pool_table = read_table(spec.acquisition.pool, [*columns.values(), *columns])
     pool = None if pool_table is None else _points(pool_table, columns)
 
     domain = _domain(spec, points if pool is None else np.hstack([points, pool]), source)
@@ -114,7 +113,7 @@ def _build(
     declared = conditions(spec.constraints, domain, vocabulary.names, scale, sign, source)
     if len(observed) >= MIN_ROWS:
         check_consistent(declared, domain, Rows(points, observed, sd), table.place, source)
-    locked = folder / data.locked if data.locked else None
+    locked = data.locked
     if locked and not locked.is_file():
         raise InputError(f"{source}, [data] locked: there is no file {str(locked)!r}.")
     return TableProblem(

@@ -24,12 +24,16 @@ class Brief:
     measurements: int  # how many have been taken during this selection
     effort: float  # 1 for a full search
     rng: np.random.Generator
+    notes: list[str]  # for the user: a source adds what it had to reject
 
 
 class Source(Protocol):
     """Proposes typed corrections, best first, and has no other say."""
 
     name: str
+    # Whether it runs again in each fold of the withheld error. One that is slow, sends data out, or has
+    # already seen all the data does not.
+    repeatable: bool
 
     def propose(self, brief: Brief) -> list[Correction]: ...
 

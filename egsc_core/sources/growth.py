@@ -88,9 +88,10 @@ class Growth:
 
         best = np.minimum.reduceat(misfits, self.words.first[:-1], axis=1)
         promise = self.judge.log_likelihood(best) - self.costs - np.array([[site.length] for site in sites])
+        promise = promise.round(5)
         # Each further edit at one site counts for less, which spreads the fits over the sites.
-        promise -= 0.7 * np.argsort(np.argsort(-promise, axis=1), axis=1)
-        for flat in np.argsort(-promise, axis=None)[:count].tolist():
+        promise -= 0.7 * np.argsort(np.argsort(-promise, axis=1, kind="stable"), axis=1)
+        for flat in np.argsort(-promise, axis=None, kind="stable")[:count].tolist():
             index, family = divmod(flat, promise.shape[1])
             site, first = sites[index], self.words.first[family]
             column = int(first + misfits[index, first : self.words.first[family + 1]].argmin())

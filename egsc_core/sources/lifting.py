@@ -26,7 +26,9 @@ class ScaledResidual:
         self.values = (residual / self.spread).astype(np.float32).astype(float)
         self.sd = (rows.sd / self.spread).astype(np.float32).astype(float)
 
-    def corrections(self, texts: Sequence[str], names: Sequence[str], source: str) -> list[Correction]:
+    def corrections(
+        self, texts: Sequence[str], names: Sequence[str], source: str, citation: str = ""
+    ) -> list[Correction]:
         """Additive corrections from formulas in the scaled inputs, which the engine calls `names`."""
         symbols = {name: variable(name) for name in names}
         scaled = {
@@ -40,5 +42,7 @@ class ScaledResidual:
             except InputError:  # an engine may return a constant that is not finite
                 continue
             expression = add(*(mul(coefficient(self.spread), term) for term in formula.operands("add")))
-            found.append(Correction(Frame("add", self.brief.baseline), expression, source, fitted=True))
+            found.append(
+                Correction(Frame("add", self.brief.baseline), expression, source, citation, fitted=True)
+            )
         return found

@@ -11,6 +11,7 @@ _POPULATION, _GENERATIONS = 150, 20
 
 class Operon:
     name = "operon"
+    repeatable = True
 
     def propose(self, brief: Brief) -> list[Correction]:
         if brief.effort < 0.5 or not any(frame.operator == "add" for frame in brief.frames):

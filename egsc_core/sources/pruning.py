@@ -7,14 +7,20 @@ import numpy as np
 
 from egsc_core.arrays import Array
 from egsc_core.formula import Formula, Program, coefficient, constant
-from egsc_core.formula.tree import ONE, add, call, is_number, mul, split_amplitude
+from egsc_core.formula.tree import ONE, add, call, is_number, mul, release, split_amplitude
 from egsc_core.sources.growth import sums, swap
 
 _PLAIN_EXPONENTS = (-2.0, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 
 
-def local_edits(expression: Formula, points: Array, inputs: Sequence[str], sizes: Array) -> Iterator[Formula]:
-    """Neighbours of the expression, each starting as near to it as it can. `sizes` scale the variables."""
+def local_edits(
+    expression: Formula, points: Array, inputs: Sequence[str], sizes: Array, factor_itself: bool
+) -> Iterator[Formula]:
+    """Neighbours of the expression, each starting as near to it as it can.
+
+    `sizes` scale the variables. Only a pure number may be pinned at 1, and the expression's own terms are pure
+    numbers only if it is the `factor_itself` of a multiplying correction.
+    """
     program = Program(expression, inputs)
     values = program.trace(points, program.start)
     means, peaks = values.mean(axis=1), np.abs(values).max(axis=1)
@@ -49,7 +55,11 @@ def local_edits(expression: Formula, points: Array, inputs: Sequence[str], sizes
                 yield from (swap(expression, total, merged) for merged in _merged(term, others))
             if not amplitude.anonymous:
                 variants.append(mul(coefficient(1.0), term))
-            elif 0.7 < abs(amplitude.value) < 1.4 and (total is not expression or not factors):
+            elif (
+                0.7 < abs(amplitude.value) < 1.4
+                and (factor_itself or total is not expression)
+                and all(f.anonymous for f in factors)
+            ):
                 variants.append(mul(constant(math.copysign(1, amplitude.value)), *factors))
             for index, factor in enumerate(factors if amplitude.anonymous else ()):
                 rest = mul(amplitude, *factors[:index], *factors[index + 1 :])
@@ -65,7 +75,7 @@ def local_edits(expression: Formula, points: Array, inputs: Sequence[str], sizes
         if node.op == "pow" and is_number(node.args[1]) and node.args[1].anonymous:
             base, exponent = node.args
             for plain in sorted(_PLAIN_EXPONENTS, key=lambda plain: abs(plain - exponent.value))[:2]:
-                yield swap(expression, node, base**plain)
+                yield swap(expression, node, release(base) ** plain if base.op == "mul" else base**plain)
 
 
 def _bent(part: Formula, peak: float) -> Iterator[Formula]:

@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from egsc_core.problem import Correction, Problem
+from egsc_core.problem import Correction, Problem, schema
 from egsc_core.sources.brief import Brief, Source
+from egsc_core.sources.hall_of_fame import read_hall_of_fame
+from egsc_core.sources.language_model import LanguageModel
 from egsc_core.sources.operon import Operon
+from egsc_core.sources.pysr_source import PySR
 from egsc_core.sources.systematic import Systematic
+from egsc_core.sources.templates import Templates
 
 
 @dataclass
 class Listed:
-    """The user's own candidates."""
+    """Corrections that are known beforehand."""
 
     corrections: Sequence[Correction]
-    name: str = "user"
+    name: str
+    repeatable: bool
 
     def propose(self, brief: Brief) -> list[Correction]:
         return list(self.corrections)
@@ -22,6 +27,20 @@ class Listed:
 
 def sources_for(problem: Problem) -> list[Source]:
     """In the order in which they run. The systematic search comes last, to edit what the others found."""
-    available: list[Source] = [Operon(), Systematic()]
-    wanted = [source for source in available if source.name in problem.spec.search.sources]
-    return [Listed(problem.candidates), *wanted] if problem.candidates else wanted
+    search = problem.spec.search
+    kinds = {name: declared.kind for name, declared in problem.spec.variables.items() if declared.kind}
+    wanted = search.sources
+    if wanted is None:
+        wanted = ["systematic", "operon"]
+        wanted += ["templates"] if kinds else []
+        wanted += ["pysr"] if search.pysr else []
+        wanted += ["language-model"] if search.language_model else []
+    available: list[Source] = [Templates(kinds), Operon(), PySR(search.pysr or schema.PySR()), Systematic()]
+    if search.language_model:
+        available.insert(-1, LanguageModel(search.language_model))
+    sources: list[Source] = [Listed(problem.candidates, "user", repeatable=True)]
+    if search.hall_of_fame:
+        sources.append(
+            Listed(read_hall_of_fame(search.hall_of_fame, problem), "hall-of-fame", repeatable=False)
+        )
+    return sources + [source for source in available if source.name in wanted]

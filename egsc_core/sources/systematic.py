@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -18,7 +18,7 @@ from egsc_core.sources.plausibility import Plausibility
 from egsc_core.sources.pruning import local_edits
 from egsc_core.sources.shapes import Dictionary
 
-_FITS = 3000  # in a search of full effort
+_FITS = 1500  # a search of full effort ends after these many fits without a better law
 _EDITS = 20  # new shapes tried in each expression that is expanded
 _PROPOSALS = 200
 _MAX_COEFFICIENTS = 9  # in one correction
@@ -27,6 +27,7 @@ _INADMISSIBLE = 3.0  # the handicap of a law that breaks a constraint: it may st
 
 class Systematic:
     name = "systematic"
+    repeatable = True
 
     def propose(self, brief: Brief) -> list[Correction]:
         with np.errstate(all="ignore"):
@@ -46,7 +47,12 @@ class _Search:
         self.brief, self.rows, self.inputs = brief, brief.rows, brief.domain.names
         self.weights = 1 / self.rows.sd
         self.sizes = np.maximum(-brief.domain.low, brief.domain.high)
-        self.judge = Plausibility(brief.baseline, len(self.inputs), len(self.weights), brief.confidence)
+        residuals = (
+            self.rows.values - Program(brief.baseline, self.inputs).values(self.rows.points)
+        ) * self.weights
+        self.judge = Plausibility(
+            brief.baseline, len(self.inputs), len(residuals), brief.confidence, residuals @ residuals
+        )
         self.words = Dictionary(self.rows.points, brief.domain, brief.probe)
         inherited = [mul(*split_amplitude(term)[1]) for term in freeze(brief.baseline).operands("add")]
         partners = {z.key: z for z in (*self.words.plain[:5], *inherited[:3]) if z.variables}
@@ -57,13 +63,14 @@ class _Search:
         self.niches: dict[tuple[str, int], list[tuple[float, int, _Trial]]] = {}
         self.expanded: set[str] = set()
         self.visits: Counter[tuple[str, int]] = Counter()
-        self.ticket, self.fits = count(), 0
+        self.ticket = count()
+        self.fits = self.improved = 0  # the fits so far, and when the best score last rose
         self.best: _Trial | None = None
 
     def run(self, budget: int) -> list[Correction]:
         for known in self.brief.known:
             self.attempt(known)
-        self.fits = 0
+        self.fits = self.improved = 0
         for frame in self.brief.frames:
             root, *others = (Correction(frame, seed, Systematic.name) for seed in self.seeds(frame))
             if trial := self.attempt(root, again=True):
@@ -71,7 +78,10 @@ class _Search:
             for seed in others:
                 self.attempt(seed)
         for turn in count():
-            if self.fits >= budget or (trial := self.next_parent(greedy=turn % 2 == 0)) is None:
+            if (
+                self.fits >= min(self.improved + budget, 2.0 * budget)
+                or (trial := self.next_parent(greedy=turn % 2 == 0)) is None
+            ):
                 break
             self.expand(trial, _EDITS)
         return self.proposals()
@@ -105,6 +115,16 @@ class _Search:
         if not again and (self.attempts[key] >= 2 or key.count("#") > _MAX_COEFFICIENTS):
             return None
         self.attempts[key] += 1
+        if self.best and not again:
+            # Skip what could not win even if it fitted down to the noise.
+            floor = min(0.9 * self.best.fit.misfit, 0.8 * len(self.weights))
+            ceiling = (
+                self.judge.log_likelihood(floor)
+                - self.judge.correction_length(correction)
+                - key.count("#") * 1.5
+            )
+            if ceiling < self.best.score - 6:
+                return None
         program = Program(correction.law, self.inputs)
         theta, rows = program.start.copy(), self.rows
         if 2 * len(theta) > len(rows.values):
@@ -122,6 +142,8 @@ class _Search:
         self.trials[key] = trial
         self.enqueue(trial)
         if self.best is None or trial.score > self.best.score:
+            if self.best is None or trial.score > self.best.score + 1:
+                self.improved = self.fits
             self.best = trial
         return trial
 
@@ -158,7 +180,13 @@ class _Search:
             return
         for expression in (
             *self.growth.edits(parent, edits),
-            *local_edits(parent.expression, self.rows.points, self.inputs, self.sizes),
+            *local_edits(
+                parent.expression,
+                self.rows.points,
+                self.inputs,
+                self.sizes,
+                parent.frame.operator == "multiply",
+            ),
         ):
             if expression.args or expression.op != "const":
                 self.attempt(Correction(parent.frame, expression, Systematic.name))
@@ -177,4 +205,4 @@ class _Search:
                     continue
             sizes[len(trial.fit.theta)] += 1
             chosen.append(trial)
-        return [replace(t.correction.updated(t.fit.program, t.fit.theta)) for t in chosen]
+        return [t.correction.updated(t.fit.program, t.fit.theta) for t in chosen]

@@ -1,0 +1,1 @@
+"""Benchmarks. They use the public interface only, and are not in the wheel."""

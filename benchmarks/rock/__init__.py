@@ -1,0 +1,1 @@
+"""Real measurements, with whole groups withheld: egsc beside Operon and the baseline."""

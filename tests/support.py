@@ -1,0 +1,65 @@
+"""Synthetic data and random formulas for the tests."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import strategies as st
+
+from egsc_core import table_problem
+from egsc_core.formula import parse, variable
+
+ROOT = Path(__file__).parents[1]
+DOLOMITE = ROOT / "examples" / "dolomite" / "problem.toml"
+LABDATA = ROOT.parent / "shared" / "labdata"
+needs_labdata = pytest.mark.skipif(not LABDATA.is_dir(), reason="the third-party laboratory files are absent")
+
+XY = {"x": variable("x"), "y": variable("y")}
+
+
+def formula(text, **names):
+    return parse(text, XY | names)
+
+
+def saturating(x):
+    return 1 + 0.5 * x + 2 * (1 - np.exp(-1.5 * x))
+
+
+def frame(truth=saturating, count=40, noise=0.02, high=1.0, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, high, count)
+    return pd.DataFrame({"x": x, "y": truth(x) + rng.normal(0, noise, count)})
+
+
+def problem_on(data=None, **keys):
+    declared = {"response": "y", "variables": {"x": (0, 3)}, "baseline": "1 + 0.5*x", "noise": 0.02}
+    return table_problem(frame() if data is None else data, **(declared | keys))
+
+
+def laboratory(truth=saturating, noise=0.02):
+    rng = np.random.default_rng(1)
+    return lambda settings: float(truth(**settings) + rng.normal(0, noise))
+
+
+def _compound(parts):
+    functions = st.sampled_from(
+        ["exp", "log", "log10", "sqrt", "abs", "tanh", "sin", "cos", "tan", "atan", "cosh"]
+    )
+    return st.one_of(
+        st.builds("({} {} {})".format, parts, st.sampled_from("+-*/"), parts),
+        st.builds("{}({})".format, functions, parts),
+        st.builds(
+            "({})**{}".format, parts, st.sampled_from(["2", "3", "-1", "-2", "0.5", "1.7", "-0.4", "y"])
+        ),
+        st.builds("{}({}, {})".format, st.sampled_from(["min", "max"]), parts, parts),
+        st.builds("(-{})".format, parts),
+    )
+
+
+# Every leaf holds a variable, so that no constant part can be undefined.
+formula_texts = st.recursive(
+    st.sampled_from(["x", "y", "(x + 1)", "(2.5*y)", "(x - 0.7)", "(0.3 - y/3)", "(x*y)"]),
+    _compound,
+    max_leaves=6,
+)
