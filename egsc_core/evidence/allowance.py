@@ -12,6 +12,7 @@ _NEIGHBOURS = 5
 # Rates of drift, and their prior probabilities.
 DRIFTS = np.array([0.0, 0.01, 0.03, 0.1, 0.3, 1.0])
 _PRIOR = np.array([0.4, 0.1, 0.15, 0.15, 0.13, 0.07])
+_COMPACT = 14.0  # nats of description length
 _MEMORY = 0.4  # the power of a measurement's evidence falls by this with each later one
 
 
@@ -26,13 +27,16 @@ def neighbourhood(unit_points: Array, residuals: Array) -> tuple[float, float, f
     return float(np.median(distances[:, 1])), max(shared, 0.0), shared / (error or 1.0)
 
 
-def drift_odds(acquired: Sequence[Measurement]) -> Array:
+def drift_odds(acquired: Sequence[Measurement], length: float) -> Array:
     """The probability of each rate of drift, given how well each measurement was foreseen.
 
+    A long correction is more likely an approximation than the truth, and so more likely to drift.
     The candidates change after a surprise, so older measurements say less of the present ones.
     """
     log_odds = np.zeros(len(DRIFTS))
     for measurement in acquired:
         log_odds = _MEMORY * log_odds + np.array(measurement.drift_evidence)
-    odds = _PRIOR * np.exp(log_odds - log_odds.max())
+    prior = _PRIOR.copy()
+    prior[0] *= np.exp(-max(length - _COMPACT, 0.0) / 4.0)
+    odds = prior * np.exp(log_odds - log_odds.max())
     return odds / odds.sum()

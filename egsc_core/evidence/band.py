@@ -34,6 +34,15 @@ class Rival:
     weight: float
 
 
+def linearised(rivals: Sequence[Rival], points: Array) -> tuple[Array, list[Array]]:
+    """Each rival's values, and its response to a unit of each independent error in its coefficients."""
+    pairs = [rival.program.linearise(points, rival.theta) for rival in rivals]
+    effects = [rival.root.T @ gradient for rival, (_, gradient) in zip(rivals, pairs, strict=True)]
+    means = np.array([values for values, _ in pairs])
+    # A rival's pole or gap between the points at which it was screened must not poison the rest.
+    return np.where(np.isfinite(means), means, means[0]), effects
+
+
 @dataclass(frozen=True, eq=False)
 class Band:
     domain: Domain
@@ -64,17 +73,9 @@ class Band:
         correction = law.program.values(points, law.theta) - self.baseline.values(points)
         return np.hypot(correction, self.least_size) * self.gap(points)
 
-    def linearised(self, points: Array) -> tuple[Array, list[Array]]:
-        """Each rival's values, and its response to a unit of each independent error in its coefficients."""
-        pairs = [rival.program.linearise(points, rival.theta) for rival in self.rivals]
-        effects = [rival.root.T @ gradient for rival, (_, gradient) in zip(self.rivals, pairs, strict=True)]
-        means = np.array([values for values, _ in pairs])
-        # A rival's pole or gap between the points at which it was screened must not poison the rest.
-        return np.where(np.isfinite(means), means, means[0]), effects
-
     def components(self, points: Array) -> tuple[Array, Array]:
         """The means and variances of the mixture: rivals × points."""
-        means, effects = self.linearised(points)
+        means, effects = linearised(self.rivals, points)
         variances = np.array([(effect**2).sum(axis=0) for effect in effects])
         return means, variances + self.bias**2 + (self.drift * self.exposure(points)) ** 2
 

@@ -2,32 +2,46 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import chdtrc
 
 from egsc_core.arrays import Array
 from egsc_core.evidence.allowance import DRIFTS, drift_odds, neighbourhood
-from egsc_core.evidence.band import Band, Rival
+from egsc_core.evidence.band import Band, Rival, linearised
 from egsc_core.evidence.candidate import Candidate, Verifier
 from egsc_core.evidence.fitting import covariance_root, fit_law, fit_within
 from egsc_core.evidence.prover import overall
 from egsc_core.evidence.record import Gate, Measurement, Withheld
 from egsc_core.evidence.rule import Assessment
+from egsc_core.evidence.withholding import rmse
 from egsc_core.formula import Program
 from egsc_core.problem import Correction, Problem
 from egsc_core.problem.corrections import unchanged
 from egsc_core.sources.plausibility import Plausibility
 
-_RIVALS = 32
-_WINDOW = 14.0  # a candidate this many nats behind the best has no weight worth counting
-_TEMPERATURE = 1.3  # flattens the weights, since the search finds only some of the plausible laws
+_WINDOW = 10.0  # a candidate this many nats behind the best has no weight worth counting
 _REFITS = 8  # fits within the constraints, per assessment
 _PROOFS = 4  # laws tried in search of one that is proved
-_BASELINE_WEIGHT = 0.05  # with this much of the weight, the baseline stands
+_CLEAR = 3.0  # the baseline stands unless a correction is this many nats ahead of it
+_DECISIVE = 6.0  # nats ahead of the baseline, for independent observations
 _GATE = 0.019  # measuring goes on while the likely error is over this share of the correction
 _CONFIDENCE = 0.85  # that the error is within the tolerance
+
+
+@dataclass(frozen=True)
+class _Temper:
+    temperature: float  # flattens the weights, since the search finds only some of the plausible laws
+    rivals: int
+    parsimony: float  # how far the choice follows a law's own weight, and not the consensus
+
+
+# With a known noise and independent rows, the truth may well be among the candidates. Real specimens follow
+# no short formula, and there a broad consensus predicts better than the most plausible law.
+_CONTROLLED = _Temper(1.3, 32, 0.3)
+_ROUGH = _Temper(3.0, 80, 0.02)
 
 
 class EvidenceRule:
@@ -66,23 +80,22 @@ class EvidenceRule:
             f"On withheld data, correcting did no better than the baseline: an error of {withheld.law:.3g} "
             f"against {withheld.baseline:.3g}."
         )
-        # Folds of our own making may withhold the very rows that show the trend.
-        if baseline.rejection or (chosen.score - baseline.score > 10 and (acquired or not withheld.declared)):
+        # A fold may withhold the very rows that show the trend, so decisive evidence keeps the correction.
+        if baseline.rejection or chosen.score - baseline.score > _DECISIVE * problem.design_effect(
+            baseline.fit
+        ):
             return replace(assessment, doubts=[doubt, *assessment.doubts])
         chosen.loss = doubt
         rivals = [baseline, *(rival for rival in assessment.rivals if not rival.is_baseline)]
         baseline.weight = 1.0
-        fallback = _summarise(
-            problem, assessment.candidates, rivals, _judge(problem, baseline, chosen), acquired
-        )
+        fallback = _summarise(problem, assessment.candidates, rivals, _judge(problem, baseline), acquired)
         return replace(fallback, doubts=[doubt, *fallback.doubts])
 
 
-def _judge(problem: Problem, baseline: Candidate, leader: Candidate | None = None) -> Plausibility:
-    independence = problem.independence(problem.residuals(leader.fit)) if leader else 1.0
+def _judge(problem: Problem, baseline: Candidate) -> Plausibility:
     variables, count = len(problem.domain.names), len(problem.observed)
     return Plausibility(
-        problem.baseline, variables, count, problem.noise.confidence, baseline.fit.misfit, independence
+        problem.baseline, variables, count, problem.noise.confidence, baseline.fit.misfit, problem.controlled
     )
 
 
@@ -93,13 +106,8 @@ class _Weighing:
         self.problem, self.candidates, self.verifier = problem, candidates, verifier
         self.baseline, self.refits = candidates[0], 0
         self.judge = _judge(problem, self.baseline)
-        self._score()
-        if (judge := _judge(problem, self.baseline, max(candidates, key=lambda c: c.score))).independence < 1:
-            self.judge = judge
-            self._score()
-
-    def _score(self) -> None:
-        for candidate in self.candidates:
+        self.temper = _CONTROLLED if problem.controlled else _ROUGH
+        for candidate in candidates:
             candidate.score = self.judge.score(candidate.correction, candidate.fit)
 
     def _admit(self, candidate: Candidate) -> bool:
@@ -115,7 +123,7 @@ class _Weighing:
         if fit is None:
             return False
         candidate.fit, candidate.constrained, candidate.proofs = fit, True, None
-        candidate.score = self.judge.score(candidate.correction, fit)
+        candidate.score = self.judge.score(candidate.correction, candidate.fit)
         return self.verifier.screen(candidate)
 
     def _rivals(self) -> list[Candidate]:
@@ -124,8 +132,15 @@ class _Weighing:
         forms: list[Array] = []
         sites, best = self.verifier.probe.sites, -math.inf
         for candidate in sorted(self.candidates, key=lambda c: -c.score):
-            if rivals and (len(rivals) >= _RIVALS or candidate.score < best - _WINDOW):
-                break
+            if (
+                rivals
+                and not candidate.is_baseline
+                and (
+                    len(rivals) >= self.temper.rivals
+                    or candidate.score < best - _WINDOW * self.temper.temperature
+                )
+            ):
+                continue
             if candidate.rejection or not self._admit(candidate):
                 continue
             values = candidate.fit.at(sites)
@@ -137,7 +152,10 @@ class _Weighing:
             forms.append(values)
             best = max(best, candidate.score)
         weights = np.exp(
-            [(rival.score - best) / _TEMPERATURE if rival.score < best else 0.0 for rival in rivals]
+            [
+                (rival.score - best) / self.temper.temperature if rival.score < best else 0.0
+                for rival in rivals
+            ]
         )
         for candidate in self.candidates:
             candidate.weight = 0.0
@@ -147,15 +165,18 @@ class _Weighing:
 
     def _preference(self, rivals: list[Candidate]) -> list[Candidate]:
         """The baseline if it is plausible; else by expected error over the domain, among plausible laws."""
-        values = np.nan_to_num([rival.fit.at(self.problem.uses()) for rival in rivals])
+        sites = self.verifier.probe.sites
+        band = [_rival(rival, self.judge, 1.0) for rival in rivals]
+        values, effects = linearised(band, sites)
         weights = np.array([rival.weight for rival in rivals])
-        expected = (
-            np.sqrt(((values[:, None] - values) ** 2).mean(axis=2) + 0.04 * self.problem.noise.value**2)
-            @ weights
-        )
-        loss = np.log(expected) - 0.3 * np.log(np.maximum(weights, 1e-300))
+        squares = cdist(values, values, "sqeuclidean") / sites.shape[1]
+        # A law with loose coefficients is a poor bet even if it now sits amid the others.
+        looseness = np.array([[(effect**2).sum(axis=0).mean()] for effect in effects])
+        expected = np.sqrt(squares + 1.0 * looseness + (0.2 * self.problem.noise.value) ** 2) @ weights
+        loss = np.log(expected) - self.temper.parsimony * np.log(np.maximum(weights, 1e-300))
         ordered = [rivals[index] for index in np.argsort(loss, kind="stable")]
-        return sorted(ordered, key=lambda c: not (c.is_baseline and c.weight >= _BASELINE_WEIGHT))
+        best = max(rival.score for rival in rivals)
+        return sorted(ordered, key=lambda c: not (c.is_baseline and c.score > best - _CLEAR))
 
     def choose(self) -> list[Candidate]:
         """The rivals, led by the law: the first in preference that the prover does not refute."""
@@ -211,11 +232,14 @@ def _summarise(
     residuals = (rows.values - law.fit.at(rows.points)) / rows.sd
     spacing, shared, significance = neighbourhood(domain.unit(rows.points), residuals)
     values = law.fit.at(uses)
-    correction = float(np.sqrt(np.mean((values - baseline.fit.at(uses)) ** 2)))
-    odds = drift_odds(acquired)
+    correction = max(rmse(law.fit.at(places) - baseline.fit.at(places)) for places in (uses, rows.points))
+    odds, effect = (
+        drift_odds(acquired, judge.length(law.correction.expression)),
+        problem.design_effect(law.fit),
+    )
     band = Band(
         domain,
-        [_rival(candidate, judge) for candidate in rivals],
+        [_rival(candidate, judge, effect) for candidate in rivals],
         Program(baseline.fit.law, domain.names),
         rows.points,
         spacing=min(spacing, 0.1),
@@ -236,31 +260,36 @@ def _summarise(
         doubts.append(f"The law misses the data by {excess:.2g} times the declared noise: either is wrong.")
     elif significance > 4 and band.bias > 0.2 * tolerance:
         doubts.append(f"The residuals keep a pattern, of size {band.bias:.3g}, that no candidate explains.")
+    # Rivals may agree where nothing was tested only because they were all drawn from the same kinds of form.
+    gaps = band.gap(uses) * (not acquired)
+    remote, unchecked = np.mean(gaps > 0.2) > 0.15, np.mean(gaps > 0.1) > 0.05
     if bound > tolerance:
-        unseen = _Errors(band, uses, np.eye(len(DRIFTS))[0]).quantile(_CONFIDENCE) <= tolerance
-        cause = (
-            "Plausible laws, or their coefficients, still differ"
-            if not unseen
-            else "The last measurement was not foreseen"
-            if acquired and acquired[-1].surprising
-            else "The domain reaches far beyond what was tested"
-        )
+        if _Errors(band, uses, np.eye(len(DRIFTS))[0]).quantile(_CONFIDENCE) > tolerance:
+            cause = "Plausible laws, or their coefficients, still differ"
+        elif acquired and acquired[-1].surprising:
+            cause = "The last measurement was not foreseen"
+        else:
+            cause = "The domain reaches far beyond what was tested"
         doubts.append(
-            f"{cause}: the law's error over the domain may reach {bound:.3g}, against a tolerance of {tolerance:.3g}."
+            f"{cause}: the error over the domain may be {bound:.3g}; the tolerance is {tolerance:.3g}."
+        )
+    elif remote:
+        doubts.append(
+            f"The domain reaches far beyond what was tested: {np.mean(gaps > 0.2):.0%} of it is remote."
         )
     gate = Gate(
-        open=likely > threshold or bound > tolerance,
+        open=likely > threshold or bound > tolerance or unchecked,
         disagreement=likely,
         threshold=threshold,
         bound=bound,
         tolerance=tolerance,
     )
-    return Assessment(candidates, baseline, law, rivals, band, gate, bound > tolerance, doubts)
+    return Assessment(candidates, baseline, law, rivals, band, gate, bound > tolerance or remote, doubts)
 
 
-def _rival(candidate: Candidate, judge: Plausibility) -> Rival:
+def _rival(candidate: Candidate, judge: Plausibility, design_effect: float) -> Rival:
     fit = candidate.fit
-    root = covariance_root(fit, judge.variance(fit.misfit), judge.prior_sd(fit))
+    root = covariance_root(fit, design_effect * judge.variance(fit.misfit), judge.prior_sd(fit))
     return Rival(fit.program, fit.coefficients, root[: len(fit.coefficients)], candidate.weight)
 
 

@@ -137,6 +137,7 @@ class _Selector:
                         [replace(frame, baseline=baseline.law) for frame in problem.frames],
                         verifier.probe,
                         problem.noise.confidence,
+                        problem.controlled,
                         self.proposals,
                         len(acquired),
                         effort,

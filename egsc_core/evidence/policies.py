@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from egsc_core.arrays import Array
-from egsc_core.evidence.band import Band
+from egsc_core.evidence.band import Band, linearised
 from egsc_core.problem import Query
 from egsc_core.problem.smoothing import matern
 
@@ -15,7 +15,7 @@ _DRIFT_LENGTH = 0.8  # over which an unseen error keeps its sign, in widths of t
 
 def _disagreement(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) -> Array:
     """The weighted standard deviation of the rivals' predictions."""
-    means = band.linearised(points)[0]
+    means = linearised(band.rivals, points)[0]
     return np.sqrt(band.weights @ (means - band.weights @ means) ** 2)
 
 
@@ -28,7 +28,7 @@ def _information(band: Band, points: Array, sd: Array, uses: Array, ahead: bool)
 
     With p_q = Normal(M_q, σ² + v_q): Σ w_q E_q[ln p_q − ln Σ w_r p_r] + Σ w_q ½ ln(1 + v_q/σ²).
     """
-    means, effects = band.linearised(points)
+    means, effects = linearised(band.rivals, points)
     own = np.array([(effect**2).sum(axis=0) for effect in effects])
     variances, weights = sd**2 + own, np.maximum(band.weights, 1e-300)
     nodes, shares = np.polynomial.hermite_e.hermegauss(24)
@@ -48,7 +48,7 @@ def _variance(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) ->
     better apart.
     """
     count, everywhere = points.shape[1], np.hstack([points, uses])
-    means, effects = band.linearised(everywhere)
+    means, effects = linearised(band.rivals, everywhere)
     roots = np.sqrt(band.weights)
     spread = (means - band.weights @ means) * roots[:, None]
     modes = np.vstack([spread, *(root * effect for root, effect in zip(roots, effects, strict=True))])

@@ -240,13 +240,17 @@ def prior_deviations(curvature: Array, theta: Array, width: float, least_effect:
 
 
 @kernel
-def log_volume_ratio(curvature: Array, prior_sd: Array, variance: float) -> float:
-    """½ ln det(I + S curvature S / variance): how far the data shrink a Gaussian prior of deviations S."""
+def log_volume_ratio(curvature: Array, prior_sd: Array, variance: float, least: float) -> float:
+    """½ ln det(I + S curvature S / variance): how far the data shrink a Gaussian prior of deviations S.
+
+    A direction that they shrink by less than `least` nats is charged for falling short, and not credited.
+    """
     factor = np.empty_like(curvature)
     _factorise(curvature, prior_sd, variance, factor)
     total = 0.0
     for p in range(len(prior_sd)):
-        total += np.log(factor[p, p] / np.sqrt(variance))
+        shrinkage = np.log(factor[p, p] / np.sqrt(variance))
+        total += max(shrinkage, least + 2 * (least - shrinkage))
     return total
 
 

@@ -93,8 +93,8 @@ class Problem(ABC):
     def folds(self) -> list[Fold]: ...
 
     @abstractmethod
-    def independence(self, residuals: Array) -> float:
-        """The share of the observations that count as independent, given a fit's scaled residuals."""
+    def design_effect(self, fit: Fit) -> float:
+        """The factor by which correlation among the fit's residuals widens its variances."""
 
     def start(self, program: Program) -> tuple[Array, Array]:
         """Starting values of everything that is fitted with this law, and their bounds."""
@@ -123,6 +123,11 @@ class Problem(ABC):
     @abstractmethod
     def measured(self, query: Query, response: Any) -> Self:
         """The problem with one more test, whose observations come last."""
+
+    @property
+    def controlled(self) -> bool:
+        """Whether the noise is known and the observations are independent, as real specimens seldom are."""
+        return self.noise.declared and not self.groups
 
     def validation(self) -> Mask | None:
         """The observations set aside by a fixed split, if there is one."""

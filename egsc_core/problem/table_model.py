@@ -70,14 +70,13 @@ class TableProblem(Problem):
             return [fold for column, labels in self.groups.items() for fold in group_folds(column, labels)]
         return extrapolation_folds(self.points, np.flatnonzero(~self.acquired))
 
-    def independence(self, residuals: Array) -> float:
-        """1 / (1 + (m − 1) ρ), Kish's design effect, for groups of size m whose residuals correlate by ρ."""
-        effect = 1.0
+    def design_effect(self, fit: Fit) -> float:
+        """Kish's 1 + (m − 1) ρ, for groups of size m whose residuals correlate by ρ."""
+        residuals, effect = self.residuals(fit)[~self.acquired], 1.0
         for labels in self.groups.values():
-            group = np.unique(labels[~self.acquired], return_inverse=True)[1]
-            own = residuals[~self.acquired]
-            effect = max(effect, float((np.bincount(group, own) ** 2).sum() / max(own @ own, 1e-300)))
-        return 1 / effect
+            sums = np.bincount(np.unique(labels[~self.acquired], return_inverse=True)[1], residuals)
+            effect = max(effect, float(sums @ sums / max(residuals @ residuals, 1e-300)))
+        return effect
 
     def solve(self, program: Program, start: Array, evaluations: int) -> Fit:
         theta = start.copy()

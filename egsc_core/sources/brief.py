@@ -20,6 +20,7 @@ class Brief:
     frames: Sequence[Frame]
     probe: Probe
     confidence: float  # in the noise, as a number of observations
+    controlled: bool  # see `Problem.controlled`
     known: Sequence[Correction]  # the proposals so far, which a source may build on
     measurements: int  # how many have been taken during this selection
     effort: float  # 1 for a full search

@@ -53,7 +53,8 @@ SHAPES = (
     Shape("1 + p*z", p=(-4, -2, -1.4, -1, -0.6, -0.3, 0.5, 1.5, 5)),
     Shape("sqrt(1 + p*z)", p=(-0.9, 1, 4, 15, 60)),
     Shape("(1 + p*z)**q", p=(-0.9, 2, 10, 60), q=(-2, -0.5, 0.3, 0.7, 2)),
-    Shape("z/s*exp(p*z)", p=(-20, -10, -6, -3.5, -2, -1, 1)),
+    Shape("z/s*exp(p*z)", p=(-20, -10, -6, -3.5, -2, -1, 1), basic=True),
+    Shape("z/s*(1 + p*z)", p=(-4, -2.5, -1.6, -1.1, -0.8, -0.5), basic=True),
     Shape("(z/s)**2/(1 + p*z)", p=_RATES[1:5]),
     Shape("exp(r/z)", r=(-20, -8, -3, -1, -0.3, -0.1, 0.3, 2)),
     Shape("exp(p*z**2/s)", p=(-60, -20, -8, -3, -1, 1)),
@@ -102,15 +103,17 @@ class Family:
 class Dictionary:
     """Every shape of every argument that is finite on the domain, evaluated on the rows."""
 
-    def __init__(self, points: Array, domain: Domain, probe: Probe) -> None:
+    def __init__(self, points: Array, domain: Domain, probe: Probe, baseline: Formula) -> None:
         self.families: list[Family] = []
         self.plain = _arguments(points, domain, probe)
         compound = [a * b for a, b in combinations(self.plain[:4], 2)]
         compound += [a / b for a, b in permutations(self.plain[:4], 2)]
+        # A stress, say, may matter in proportion to the strength.
+        relative = [z / baseline for z in self.plain[:4] if baseline.variables and 1]
         self._members: dict[int, Formula] = {}
         columns = []
         rim = probe.sites[:, :: 1 + probe.sites.shape[1] // 400]
-        for argument in (*self.plain, *compound, *_phases(domain, probe)):
+        for argument in (*self.plain, *compound, *relative, *_phases(domain, probe)):
             program = Program(argument, domain.names)
             z, reach = program.values(points), program.values(rim)
             if (

@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from egsc_core.formula import Formula, Program, coefficient, kernels
-from egsc_core.formula.tree import add, call, freeze, mul, release, split_amplitude
+from egsc_core.formula.tree import add, call, mul, release, split_amplitude
 from egsc_core.problem import Correction, Fit, Frame
 from egsc_core.sources.brief import Brief
 from egsc_core.sources.growth import Growth
@@ -22,7 +22,7 @@ _FITS = 1500  # a search of full effort ends after these many fits without a bet
 _EDITS = 20  # new shapes tried in each expression that is expanded
 _PROPOSALS = 200
 _MAX_COEFFICIENTS = 9  # in one correction
-_INADMISSIBLE = 3.0  # the handicap of a law that breaks a constraint: it may still lead to one that does not
+_INADMISSIBLE = 8.0  # the handicap of a law that breaks a constraint: it may still lead to one that does not
 
 
 class Systematic:
@@ -41,6 +41,10 @@ class _Trial:
     score: float
     admissible: bool | None = None  # None until it is needed
 
+    @property
+    def standing(self) -> float:
+        return self.score - _INADMISSIBLE * (self.admissible is False)
+
 
 class _Search:
     def __init__(self, brief: Brief) -> None:
@@ -51,11 +55,16 @@ class _Search:
             self.rows.values - Program(brief.baseline, self.inputs).values(self.rows.points)
         ) * self.weights
         self.judge = Plausibility(
-            brief.baseline, len(self.inputs), len(residuals), brief.confidence, residuals @ residuals
+            brief.baseline,
+            len(self.inputs),
+            len(residuals),
+            brief.confidence,
+            residuals @ residuals,
+            brief.controlled,
         )
-        self.words = Dictionary(self.rows.points, brief.domain, brief.probe)
-        inherited = [mul(*split_amplitude(term)[1]) for term in freeze(brief.baseline).operands("add")]
-        partners = {z.key: z for z in (*self.words.plain[:5], *inherited[:3]) if z.variables}
+        self.words = Dictionary(self.rows.points, brief.domain, brief.probe, brief.baseline)
+        inherited = [mul(*split_amplitude(term)[1]) for term in brief.baseline.operands("add")]
+        partners = {z.key: z for z in (*self.words.plain[:5], *inherited[:3], brief.baseline) if z.variables}
         self.growth = Growth(self.rows, self.inputs, self.words, self.judge, list(partners.values()))
         self.trials: dict[str, _Trial] = {}
         self.attempts: Counter[str] = Counter()
@@ -123,7 +132,7 @@ class _Search:
                 - self.judge.correction_length(correction)
                 - key.count("#") * 1.5
             )
-            if ceiling < self.best.score - 6:
+            if ceiling < self.best.standing - 6:
                 return None
         program = Program(correction.law, self.inputs)
         theta, rows = program.start.copy(), self.rows
@@ -140,17 +149,18 @@ class _Search:
         if trial.score == -math.inf or (earlier and earlier.fit.misfit <= misfit * 1.001):
             return earlier
         self.trials[key] = trial
-        self.enqueue(trial)
-        if self.best is None or trial.score > self.best.score:
-            if self.best is None or trial.score > self.best.score + 1:
+        if self.best is None or trial.score > self.best.standing:
+            self.check(trial)
+            if self.best is None or trial.standing > self.best.standing + 1:
                 self.improved = self.fits
-            self.best = trial
+            if self.best is None or trial.standing > self.best.standing:
+                self.best = trial
+        self.enqueue(trial)
         return trial
 
     def enqueue(self, trial: _Trial) -> None:
         niche = trial.correction.frame.key, len(trial.fit.theta)
-        handicap = _INADMISSIBLE * (trial.admissible is False)
-        heapq.heappush(self.niches.setdefault(niche, []), (handicap - trial.score, next(self.ticket), trial))
+        heapq.heappush(self.niches.setdefault(niche, []), (-trial.standing, next(self.ticket), trial))
 
     def check(self, trial: _Trial) -> bool:
         if trial.admissible is None:
