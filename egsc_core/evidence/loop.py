@@ -27,7 +27,7 @@ from egsc_core.sources import Brief, Source, SourceError, sources_for
 RULES: dict[str, Callable[[int], Rule]] = {"evidence": EvidenceRule, "paper": PaperRule}
 
 _SEARCH_ROWS = 400  # sources see at most these many; every fit that is judged uses all
-_FOLD_EFFORT = 0.05  # of the searches in folds that the user did not declare
+_FOLD_EFFORT = 0.03  # of the searches in folds that the user did not declare
 
 
 class MeasurementError(RuntimeError):
@@ -148,7 +148,7 @@ class _Selector:
             assessment = self.rule.assess(problem, self.proposals, verifier, acquired)
         if self.rule.searches_again:
             ranked = sorted(assessment.candidates, key=lambda candidate: -candidate.score)
-            kept = [c for c in ranked if not c.is_baseline and np.isfinite(c.score)][:200]
+            kept = [c for c in ranked if not c.is_baseline and np.isfinite(c.score)][:140]
             self.proposals = [c.correction.updated(c.fit.program, c.fit.theta) for c in kept]
         return assessment
 

@@ -52,7 +52,7 @@ def _variance(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) ->
     roots = np.sqrt(band.weights)
     spread = (means - band.weights @ means) * roots[:, None]
     modes = np.vstack([spread, *(root * effect for root, effect in zip(roots, effects, strict=True))])
-    unseen = 1.0 * band.drift * band.exposure(everywhere)
+    unseen = band.drift * band.exposure(everywhere)
     correlation = matern(band.domain.unit(points), band.domain.unit(everywhere), _DRIFT_LENGTH)
     covariance = modes[:, :count].T @ modes + np.outer(unseen[:count], unseen) * correlation
     among, with_uses = covariance[:, :count], covariance[:, count:]
@@ -65,7 +65,7 @@ def _variance(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) ->
     second = np.diag(overlap) - 2 * slope * overlap + slope**2 * np.diag(overlap)[:, None]
     second /= variance - slope * among
     np.fill_diagonal(second, 0.0)
-    return alone * (1 + 1e-3) + second.max(axis=1)  # of a pair, the better one goes first
+    return alone * 1.001 + second.max(axis=1)  # of a pair, the better one goes first
 
 
 POLICIES: dict[str, Callable[[Band, Array, Array, Array, bool], Array]] = {

@@ -37,7 +37,9 @@ def give_verdict(assessment: Assessment, proofs: Sequence[Proof], tests: Sequenc
         return Verdict("provisional", words, doubts, f"Do not design with it yet. {more}")
     if rejection := assessment.baseline.rejection:
         words = "No candidate meets the constraints, and neither does the baseline."
-        advice = "Do not use the baseline over this domain. Check the constraints and the domain, or add candidates of your own."
+        advice = (
+            "Do not use the baseline over this domain. Check the constraints, or add candidates of your own."
+        )
         return Verdict("rejected", words, [f"The baseline is inadmissible. {rejection}"], advice)
     advice = f"Keep the baseline where it was tested. {more}" if doubts else "Keep the baseline."
     if all(candidate.rejection for candidate in assessment.candidates if not candidate.is_baseline):

@@ -129,6 +129,14 @@ class Problem(ABC):
         """Whether the noise is known and the observations are independent, as real specimens seldom are."""
         return self.noise.declared and not self.groups
 
+    def redundancy(self, fit: Fit) -> float:
+        """How many neighbouring observations say no more than one, to judge by this fit's residuals."""
+        return 1.0
+
+    def tested(self, fit: Fit) -> Array:
+        """The points at which the law counts as tested."""
+        return self.rows(fit).points
+
     def validation(self) -> Mask | None:
         """The observations set aside by a fixed split, if there is one."""
         return None

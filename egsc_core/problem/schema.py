@@ -153,7 +153,7 @@ class Acquisition(Section):
 
 
 class PySR(Section):
-    python: str | None = None  # the interpreter that has PySR; by default this one
+    python: Names = []  # the interpreter that has PySR, or a command that starts it; by default this one
     iterations: Annotated[int, Field(ge=1)] = 80
     timeout: Positive = 900
 

@@ -75,7 +75,7 @@ class TableProblem(Problem):
         residuals, effect = self.residuals(fit)[~self.acquired], 1.0
         for labels in self.groups.values():
             sums = np.bincount(np.unique(labels[~self.acquired], return_inverse=True)[1], residuals)
-            effect = max(effect, float(sums @ sums / max(residuals @ residuals, 1e-300)))
+            effect = max(effect, float(sums @ sums) / max(float(residuals @ residuals), 1e-300))
         return effect
 
     def solve(self, program: Program, start: Array, evaluations: int) -> Fit:

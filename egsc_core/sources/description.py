@@ -27,7 +27,7 @@ _RARE = 4.8  # any other function or exponent
 _NESTED = 3.2  # a function inside a function
 _MIXED = 1.6  # several variables inside one function or bracket
 _COINCIDENCE = 4.8  # two terms of a sum with no coefficient between them
-_HYPERBOLA = 2.1  # the rebate on x/(1 + c·x): one familiar shape, though x is written twice
+_HYPERBOLA = 2.9  # the rebate on x/(1 + c·x): one familiar shape, though x is written twice
 _INHERITED = 2.4  # a part of the baseline, which is already known
 
 _DENOMINATOR = re.compile(r"pow\(add\(1\.0,mul\(#,(.+)\)\),-1\.0\)")
@@ -45,7 +45,7 @@ class Description:
         if (known := self._lengths.get(node.key)) is None:
             known = self._spelt_out(node)
             if node.key == self._baseline:
-                known = min(known, 1.0)
+                known = min(known, 3.0)
             elif len(node.key) < 2 * len(self._baseline) and self._outline(node) in self._inherited:
                 known = min(known, _INHERITED + _COEFFICIENT * node.key.count("#"))
             self._lengths[node.key] = known

@@ -19,7 +19,7 @@ from egsc_core.sources.description import Description
 Misfit = TypeVar("Misfit", float, Array)
 
 # Description lengths, in nats.
-_OPERATORS = {"add": 0.0, "multiply": 3.0, "replace": 1.5}
+_OPERATORS = {"add": 0.0, "multiply": 4.0, "replace": 1.5}
 
 
 # A coefficient that the data leave open is redundant, or is running off to hide a singular law.
@@ -31,8 +31,9 @@ _LEAST_EFFECT = 0.3  # and at least enough to move the law by this share of the 
 
 
 class Plausibility:
-    """For `count` observations. `unexplained` is the baseline's misfit.
+    """For `count` observations, each `redundancy` of which count as one.
 
+    `unexplained` is the baseline's misfit.
     The noise is not taken as exact. Its variance has a scaled inverse χ² prior of `confidence` degrees of
     freedom, which makes the likelihood a multivariate Student t.
     """
@@ -45,8 +46,9 @@ class Plausibility:
         confidence: float,
         unexplained: float,
         controlled: bool,
+        redundancy: float = 1.0,
     ) -> None:
-        self.count, self.confidence = count, confidence
+        self.count, self.confidence, self.redundancy = count / redundancy, confidence, redundancy
         self._least_effect = _LEAST_EFFECT * math.sqrt(unexplained) if math.isfinite(unexplained) else 0.0
         self._description = Description(baseline, variables)
         self._steepness = 1.0 if controlled else _ROUGH_STEEPNESS
@@ -56,11 +58,11 @@ class Plausibility:
 
     def log_likelihood(self, misfit: Misfit) -> Misfit:
         log1p: Any = math.log1p if isinstance(misfit, float) else np.log1p
-        return -0.5 * (self.count + self.confidence) * log1p(misfit / self.confidence)
+        return -0.5 * (self.count + self.confidence) * log1p(misfit / (self.confidence * self.redundancy))
 
     def variance(self, misfit: float) -> float:
         """The factor on the observations' variances that the residuals call for."""
-        return (self.confidence + misfit) / (self.confidence + self.count)
+        return (self.confidence * self.redundancy + misfit) / (self.confidence + self.count)
 
     def prior_sd(self, fit: Fit) -> Array:
         return kernels.prior_deviations(fit.curvature, fit.theta, _PRIOR_WIDTH, self._least_effect)

@@ -86,7 +86,7 @@ class PySR:
             "seed": seed,
             "iterations": self.settings.iterations,
         }
-        command = (self.settings.python or sys.executable,)
+        command = tuple(self.settings.python or [sys.executable])
         with _lock:
             if command not in _workers or _workers[command].process.poll() is not None:
                 _workers[command] = _Worker(command)

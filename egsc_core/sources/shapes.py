@@ -109,7 +109,7 @@ class Dictionary:
         compound = [a * b for a, b in combinations(self.plain[:4], 2)]
         compound += [a / b for a, b in permutations(self.plain[:4], 2)]
         # A stress, say, may matter in proportion to the strength.
-        relative = [z / baseline for z in self.plain[:4] if baseline.variables and 1]
+        relative = [z / baseline for z in self.plain[:4] if baseline.variables]
         self._members: dict[int, Formula] = {}
         columns = []
         rim = probe.sites[:, :: 1 + probe.sites.shape[1] // 400]

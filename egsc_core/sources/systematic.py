@@ -18,9 +18,10 @@ from egsc_core.sources.plausibility import Plausibility
 from egsc_core.sources.pruning import local_edits
 from egsc_core.sources.shapes import Dictionary
 
-_FITS = 1500  # a search of full effort ends after these many fits without a better law
+_FITS = 1400  # a search of full effort ends after these many fits without a better law
 _EDITS = 20  # new shapes tried in each expression that is expanded
-_PROPOSALS = 200
+_MARGIN = 6.0  # a structure that must end this many nats behind the best is not fitted
+_PROPOSALS = 160
 _MAX_COEFFICIENTS = 9  # in one correction
 _INADMISSIBLE = 8.0  # the handicap of a law that breaks a constraint: it may still lead to one that does not
 
@@ -59,7 +60,7 @@ class _Search:
             len(self.inputs),
             len(residuals),
             brief.confidence,
-            residuals @ residuals,
+            float(residuals @ residuals),
             brief.controlled,
         )
         self.words = Dictionary(self.rows.points, brief.domain, brief.probe, brief.baseline)
@@ -88,7 +89,7 @@ class _Search:
                 self.attempt(seed)
         for turn in count():
             if (
-                self.fits >= min(self.improved + budget, 2.0 * budget)
+                self.fits >= min(self.improved + budget, 1.7 * budget)
                 or (trial := self.next_parent(greedy=turn % 2 == 0)) is None
             ):
                 break
@@ -96,7 +97,7 @@ class _Search:
         return self.proposals()
 
     def seeds(self, frame: Frame) -> Iterator[Formula]:
-        """A constant; then the replaced part with its numbers free, and the simplest laws in all variables."""
+        """A constant; the replaced part with its numbers free; the simplest laws in all the variables."""
         part = frame.part or frame.baseline
         level = {"add": 0.0, "multiply": 1.0}.get(frame.operator)
         if level is None:
@@ -132,7 +133,7 @@ class _Search:
                 - self.judge.correction_length(correction)
                 - key.count("#") * 1.5
             )
-            if ceiling < self.best.standing - 6:
+            if ceiling < self.best.standing - _MARGIN:
                 return None
         program = Program(correction.law, self.inputs)
         theta, rows = program.start.copy(), self.rows
@@ -170,7 +171,7 @@ class _Search:
     def next_parent(self, greedy: bool) -> _Trial | None:
         """The best unexpanded trial of all or, in turn, of each niche no larger than the best law's."""
         while self.best and (open_niches := [niche for niche, queue in self.niches.items() if queue]):
-            simple = [niche for niche in open_niches if 2 <= niche[1] <= len(self.best.fit.theta) + 0]
+            simple = [niche for niche in open_niches if 2 <= niche[1] <= len(self.best.fit.theta)]
             if greedy or not simple:
                 niche = min(open_niches, key=lambda niche: self.niches[niche][0][0])
             else:
@@ -202,7 +203,7 @@ class _Search:
                 self.attempt(Correction(parent.frame, expression, Systematic.name))
 
     def proposals(self) -> list[Correction]:
-        """The best trials, with room kept for each size of formula and for those that meet the constraints."""
+        """The best trials, with room kept for each size of formula and for admissible ones."""
         chosen: list[_Trial] = []
         sizes: Counter[int] = Counter()
         inadmissible, quota = 0, int(_PROPOSALS * min(self.brief.effort, 1.0) ** 0.5)

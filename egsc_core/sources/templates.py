@@ -84,7 +84,7 @@ class Templates:
         for name, size in zip(domain.names, np.maximum(-domain.low, domain.high), strict=True):
             turn = domain.half_turns.get(name)
             scaled[name] = variable(name) * (np.pi / turn if turn else 1 / float(size))
-        found = []
+        found: list[Correction] = []
         for template in TEMPLATES:
             for names in product(*(self._of_kind(kind) for kind in template.kinds)):
                 slots = {slot: scaled[name] for slot, name in zip("uv", names, strict=False)}

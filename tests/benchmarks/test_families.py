@@ -78,7 +78,10 @@ def test_finished_runs_are_not_repeated(tmp_path):
 
 
 @needs_labdata
-def test_a_withheld_group_of_the_sandstone_is_predicted_better_than_by_the_baseline():
+def test_the_sandstone_is_predicted_better_than_by_the_baseline():
     sandstone = next(table for table in load_tables(LABDATA) if "Zigong" in table.name)
-    squares = withhold(sandstone, 20)
-    assert squares["egsc"] < squares["baseline"]
+    withheld = select(sandstone.problem(sandstone.frame)).record.withheld
+    assert withheld.baseline == pytest.approx(37.7, abs=0.05)
+    assert withheld.law < withheld.baseline
+    group = withheld.groups[-1]
+    assert withhold(sandstone, 80)["baseline"] == pytest.approx(group.count * group.baseline**2, rel=1e-4)

@@ -74,5 +74,5 @@ def test_a_workbook_is_searched_for_the_sheet_with_the_columns(tmp_path):
         pd.DataFrame({"sieve": [1, 2]}).to_excel(book, sheet_name="other", index=False)
         pd.DataFrame({"p": [1.5, 2], "q": [3, 4]}).to_excel(book, sheet_name="tests", index=False, startrow=3)
     assert read_table(tmp_path / "t.xlsx", ["p", "q"]).numbers("p").tolist() == [1.5, 2]
-    with pytest.raises(InputError, match="no sheet 'test'. Did you mean 'tests'"):
+    with pytest.raises(InputError, match=r"no sheet 'test'\. Did you mean 'tests'"):
         read_table(tmp_path / "t.xlsx", ["p"], "test")
