@@ -57,19 +57,20 @@ class Verifier:
     def prove(self, candidate: Candidate) -> bool:
         """False, with the reason on the candidate, if it is violated or may not be finite."""
         problem = self.problem
+        fit, domain = candidate.fit, problem.domain
+        conditions = [*problem.conditions, *problem.further_conditions(fit)]
         candidate.proofs = prove(
-            candidate.fit.law,
-            self.baseline,
-            problem.conditions,
-            problem.domain,
-            problem.scale,
-            self.probe.every_part,
+            fit.law, self.baseline, conditions, domain, problem.scale, self.probe.every_part
         )
         for proof in candidate.proofs:
             if proof.outcome == "violated":
                 point = np.array(list(proof.point.values()))
                 candidate.rejection = self._failure(proof.constraint, problem.domain.describe(point))
                 self.probe = self.probe.including(point)  # its like will now fail sooner
+        for label, holds in problem.further_checks(fit).items():
+            candidate.proofs.append(Proof(label, "proved" if holds else "violated", "a replay of every test"))
+            if not holds:
+                candidate.rejection = f"It fails the check that the law {label}."
         if overall(candidate.proofs[:1]) == "undetermined":
             candidate.rejection = "It could not be shown to be finite over the whole domain."
         return not candidate.rejection

@@ -55,6 +55,11 @@ def fit_within(problem: Problem, fit: Fit, probe: Probe, variance: float) -> Fit
             return None
         if theta is not fit.theta and probe.violation(program, theta[:own]) is None:
             return current
+        if (
+            theta is fit.theta
+            and (np.where(probe.equality, -np.abs(margins), margins) >= -TOLERANCE * probe.scale).all()
+        ):
+            return None  # what it breaks is not among the linear rows
         root = covariance_root(current, variance, 0.5 * np.abs(theta))
         free_step = root.T @ (jacobian @ residuals) / variance
         rows = slopes @ root[:own]

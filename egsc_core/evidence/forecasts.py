@@ -33,7 +33,7 @@ def score_measurement(before: Problem, after: Problem, assessment: Assessment, q
     low, high = replace(band, drift=0.0).interval(0.99, rows.points, float(rows.sd.mean()))
     return Measurement(
         **_forecast(band, query).model_dump(),
-        response=after.observed[len(before.observed) :].squeeze().tolist(),
+        response=after.latest_response(),
         measured=rows.values.mean(),
         surprising=bool(np.mean((rows.values < low) | (rows.values > high)) > 0.25),
         drift_evidence=logsumexp(log_densities, b=band.weights, axis=1).tolist(),

@@ -27,6 +27,7 @@ from egsc_core.sources import Brief, Source, SourceError, sources_for
 RULES: dict[str, Callable[[int], Rule]] = {"evidence": EvidenceRule, "paper": PaperRule}
 
 _SEARCH_ROWS = 400  # sources see at most these many; every fit that is judged uses all
+_CARRIED = 140  # candidates, from one round to the next
 _FOLD_EFFORT = 0.03  # of the searches in folds that the user did not declare
 
 
@@ -101,7 +102,7 @@ def _settings(
         "search": {"rule": rule},
         "acquisition": {"policy": policy, "budget": budget},
     }
-    declared = problem.spec.model_dump(include=set(schema.Common.model_fields))
+    declared = problem.spec.model_dump(include={"variables", "search", "acquisition"}) | {"baseline": "0"}
     for section, keys in given.items():
         declared[section] |= {key: value for key, value in keys.items() if value is not None}
     spec = schema.validate(schema.Common, declared, "select")
@@ -121,36 +122,48 @@ class _Selector:
 
     def assess(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
         # The matrices are small: threads only cost time, and make the rounding depend on the machine.
+        # Candidates that overflow are expected, and are rejected by their values.
         _Selector.threads = _Selector.threads or ThreadpoolController()
-        with _Selector.threads.limit(limits=1):
+        with _Selector.threads.limit(limits=1), np.errstate(all="ignore"):
             training = self.rule.training(problem)
             baseline = fit_law(training, Program(problem.baseline, problem.domain.names), 200, 8, self.seed)
-            verifier = Verifier(problem, baseline, self.rule.amplification)
-            if not acquired or self.rule.searches_again:
-                rng = np.random.default_rng([self.seed, len(acquired)])
-                self._propose(
-                    Brief(
-                        problem.target,
-                        _sample(training.rows(baseline), problem, rng),
-                        problem.domain,
-                        baseline.law,
-                        [replace(frame, baseline=baseline.law) for frame in problem.frames],
-                        verifier.probe,
-                        problem.noise.confidence,
-                        problem.controlled,
-                        self.proposals,
-                        len(acquired),
-                        effort,
-                        rng,
-                        self.notes,
+            problem.check_baseline(baseline)
+            verifier, leader = Verifier(problem, baseline, self.rule.amplification), baseline
+            rng = np.random.default_rng([self.seed, len(acquired)])
+            for _ in range(problem.passes if self.rule.searches_again else 1):
+                if not acquired or self.rule.searches_again:
+                    brief = Brief(
+                        target=problem.target,
+                        rows=_sample(training.rows(leader), problem, rng),
+                        domain=problem.domain,
+                        baseline=baseline.law,
+                        frames=[replace(frame, baseline=baseline.law) for frame in problem.frames],
+                        probe=verifier.probe,
+                        confidence=problem.noise.confidence,
+                        controlled=problem.controlled,
+                        known=self.proposals,
+                        measurements=len(acquired),
+                        effort=effort,
+                        capacity=problem.capacity,
+                        rng=rng,
+                        notes=self.notes,
                     )
+                    self._propose(brief)
+                assessment = self.rule.assess(
+                    problem.starting_from(leader), self.proposals, verifier, acquired
                 )
-            assessment = self.rule.assess(problem, self.proposals, verifier, acquired)
-        if self.rule.searches_again:
-            ranked = sorted(assessment.candidates, key=lambda candidate: -candidate.score)
-            kept = [c for c in ranked if not c.is_baseline and np.isfinite(c.score)][:140]
-            self.proposals = [c.correction.updated(c.fit.program, c.fit.theta) for c in kept]
+                if self.rule.searches_again:
+                    self._carry(assessment, problem.capacity // 3 if problem.capacity else _CARRIED)
+                before, leader = leader.misfit, assessment.chosen.fit
+                if leader.misfit > 0.8 * before or before < 1e-3 * len(problem.observed):
+                    break
         return assessment
+
+    def _carry(self, assessment: Assessment, count: int) -> None:
+        """Keep the leading candidates, as fitted, for the next search to build on."""
+        ranked = sorted(assessment.candidates, key=lambda c: (c is not assessment.chosen, -c.score))
+        kept = [c for c in ranked if not c.is_baseline and np.isfinite(c.score)][:count]
+        self.proposals = [c.correction.updated(c.fit.program, c.fit.theta) for c in kept]
 
     def _propose(self, brief: Brief) -> None:
         """Ask each source in turn. A structure that is proposed again keeps its first source."""
@@ -178,7 +191,7 @@ class _Selector:
     def select_in_fold(self, training: Problem, declared: bool) -> Assessment:
         """A selection from the start, which knows nothing of the proposals made on all the data."""
         return _Selector(self.rule, [s for s in self.sources if s.repeatable], self.seed).assess(
-            training, [], 1.0 if declared else _FOLD_EFFORT
+            training, [], training.fold_effort if declared else _FOLD_EFFORT
         )
 
 

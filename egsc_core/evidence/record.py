@@ -105,6 +105,30 @@ class Observations(Entry):
     groups: dict[str, list[str]]
 
 
+class Curve(Entry):
+    measured: list[float]
+    law: list[float]
+    baseline: list[float]
+
+
+class Test(Entry):
+    name: str
+    driven: str  # the one of `strains` that moves furthest
+    strains: dict[str, list[float]]
+    curves: dict[str, Curve]
+
+
+class Material(Entry):
+    model: str
+    stress_unit: str
+    strain_unit: str
+    parameters: list[Coefficient]  # fitted with the law
+    undetermined: list[str]
+    plastic_strain_reached: float
+    residual_observed: bool
+    tests: list[Test]
+
+
 class Locked(Entry):
     count: int
     law: float
@@ -151,4 +175,5 @@ class Record(Entry):
     settings: Settings
     problem: dict[str, Any]  # as declared
     hashes: dict[str, str]
+    material: Material | None = None  # for a problem on material-point tests
     locked: Locked | None = None

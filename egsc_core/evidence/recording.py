@@ -10,11 +10,13 @@ from egsc_core.evidence import record
 from egsc_core.evidence.band import Rival
 from egsc_core.evidence.candidate import Candidate
 from egsc_core.evidence.fitting import covariance_root
+from egsc_core.evidence.material_record import material_record, remarks
 from egsc_core.evidence.prover import overall, prove
 from egsc_core.evidence.rule import Assessment
 from egsc_core.evidence.verdict import give_verdict
 from egsc_core.formula import to_text
 from egsc_core.problem import Problem
+from egsc_core.problem.replay_model import ReplayProblem
 
 
 def record_of(
@@ -39,7 +41,20 @@ def record_of(
     others = sorted(
         (c for c in assessment.candidates if c is not chosen), key=lambda c: (-c.weight, -c.score)
     )
+    ranges = dict(zip(domain.names, zip(domain.low, domain.high, strict=True), strict=True))
+    material = None
+    if isinstance(problem, ReplayProblem):
+        variance = (
+            max(1.0, fit.misfit / len(problem.observed))
+            * problem.redundancy(fit)
+            * problem.design_effect(fit)
+        )
+        material = material_record(
+            problem, fit, baseline, covariance_root(fit, variance, 10 * np.abs(fit.theta))
+        )
+        notes = [*notes, *remarks(material, problem.target, ranges)]
     return record.Record(
+        material=material,
         format_version=record.FORMAT_VERSION,
         egsc_version=version("egsc"),
         status=verdict.status,
@@ -53,7 +68,7 @@ def record_of(
         notes=list(dict.fromkeys(notes)),
         target=problem.target,
         response=problem.response,
-        domain=dict(zip(domain.names, zip(domain.low, domain.high, strict=True), strict=True)),
+        domain=ranges,
         noise=problem.noise.value,
         noise_method=problem.noise.method,
         baseline=_law(

@@ -38,6 +38,7 @@ class Result:
         declared = {
             key: value for key, value in self.record.problem.items() if key in schema.Common.model_fields
         }
+        declared["baseline"] = {key: value for key, value in declared["baseline"].items() if key != "target"}
         return schema.validate(schema.Common, declared, FILE_NAME)
 
     @cached_property
@@ -105,8 +106,18 @@ class Result:
             raise InputError(
                 f"{problem.source}, [variables]: the law needs {min(missing)!r}, which is not declared."
             )
-        program = Program(self.formula, problem.domain.names)
-        return problem.predict(program, program.start)
+        material, units = self.record.material, getattr(problem.spec, "units", None)
+        ours = material and (self.record.target, material.stress_unit, material.strain_unit)
+        if (theirs := units and (problem.target, units.stress, units.strain)) != ours:
+            raise InputError(
+                f"{problem.source}: its target and units are {theirs or 'a table'}, but the law's are {ours or 'a table'}."
+            )
+        return problem.predicted_by(self.formula, self.parameters)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The material's properties that were fitted with the law."""
+        return {c.name: c.value for c in self.record.material.parameters} if self.record.material else {}
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write `result.json`. A record of measurements that this result lacks is never overwritten."""

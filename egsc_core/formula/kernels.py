@@ -23,6 +23,8 @@ OPERATIONS = (
 (ABS, TANH, SIN, COS, TAN, ASIN, ACOS, ATAN, SINH, COSH, MIN, MAX) = range(12, 24)
 
 kernel = njit(cache=True, error_model="numpy", nogil=True)
+# For kernels that allocate nothing. Counting references to their arrays would cost more than their work.
+lean_kernel = njit(cache=True, error_model="numpy", nogil=True, _nrt=False)
 # Sums may be reordered, so that they run in vector registers.
 summing_kernel = njit(cache=True, error_model="numpy", nogil=True, fastmath={"reassoc", "contract"})
 
@@ -90,7 +92,7 @@ def _slope(op: int, u: float, v: float, value: float) -> float:
     return 1.0 if value == u else 0.0
 
 
-@kernel
+@lean_kernel
 def forward(code: Code, constants: Array, theta: Array, points: Array, values: Array, fresh: bool) -> None:
     """Fill `values`. Unless `fresh`, the rows that no coefficient touches are left as they are."""
     n = points.shape[1]
@@ -125,7 +127,7 @@ def forward(code: Code, constants: Array, theta: Array, points: Array, values: A
                 values[i, r] = _function(op, values[a, r], values[b, r])
 
 
-@kernel
+@lean_kernel
 def backward(
     code: Code, values: Array, seed: Array, adjoints: Array, gradient: Array, everywhere: bool
 ) -> None:

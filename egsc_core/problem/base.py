@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -81,6 +81,13 @@ class Problem(ABC):
     hashes: Mapping[str, str]
     locked: Path | None = None  # only its name: nothing that selects can reach the data
 
+    # A forward model whose `rows` depend on the fit is searched again as the fit improves, up to `passes` times.
+    passes: ClassVar[int] = 1
+    capacity: ClassVar[int | None] = (
+        None  # how many proposals of a source are worth its fits, if those are costly
+    )
+    fold_effort: ClassVar[float] = 1.0  # of the searches that leave out a declared group
+
     @abstractmethod
     def for_selection(self) -> Self:
         """The problem in an order that does not depend on the file's. Raises if it is too small."""
@@ -113,6 +120,14 @@ class Problem(ABC):
         """The predictions, and their derivatives with one row per entry of `theta`."""
 
     @abstractmethod
+    def predicted_by(self, law: Formula, parameters: Mapping[str, float]) -> Array:
+        """The response under a finished law and the forward model's parameters, in file order."""
+
+    @abstractmethod
+    def latest_response(self) -> Any:
+        """What the last test measured, as plain data."""
+
+    @abstractmethod
     def rows(self, fit: Fit) -> Rows:
         """What the observations say of the law itself, if all else is as in `fit`."""
 
@@ -136,6 +151,21 @@ class Problem(ABC):
     def tested(self, fit: Fit) -> Array:
         """The points at which the law counts as tested."""
         return self.rows(fit).points
+
+    def starting_from(self, fit: Fit) -> Self:
+        """The problem, with the forward model's own parameters starting where this fit left them."""
+        return self
+
+    def check_baseline(self, fit: Fit) -> None:  # noqa: B027
+        """Raise if the fitted baseline shows that the observations say nothing of the law."""
+
+    def further_conditions(self, fit: Fit) -> list[Condition]:
+        """Constraints that depend on the forward model's fitted parameters."""
+        return []
+
+    def further_checks(self, fit: Fit) -> dict[str, bool]:
+        """What the law must do in the forward model, and whether it does."""
+        return {}
 
     def validation(self) -> Mask | None:
         """The observations set aside by a fixed split, if there is one."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from egsc_core.errors import InputError, suggest
 from egsc_core.formula import Formula, constant, parse, variable
 from egsc_core.formula.calculus import derivative
-from egsc_core.formula.tree import ZERO, add, freeze, substitute
+from egsc_core.formula.tree import ZERO, add, call, freeze, substitute
 from egsc_core.problem import schema
 from egsc_core.problem.domain import Domain
 
@@ -51,6 +51,22 @@ class Condition:
         for _ in range(self.order):
             margin = derivative(margin, self.along)
         return margin * domain.width[domain.names.index(self.along)] ** self.order if self.order else margin
+
+
+@dataclass(frozen=True)
+class OnePeak(Condition):
+    """The law has no trough along a variable. This is not linear in the law, so the probe has its own test.
+
+    It is proved if on each box the law is falling, or concave, or strictly rising: at a trough it is none.
+    """
+
+    scale: float = 0.0
+
+    def margin(self, law: Formula, baseline: Formula, domain: Domain) -> Formula:
+        width = domain.width[domain.names.index(self.along)]
+        slope = derivative(law, self.along) * width
+        bend = derivative(slope, self.along) * width
+        return call("max", call("max", -slope, -bend), slope - 3 * TOLERANCE * self.scale)
 
 
 def conditions(
@@ -101,6 +117,12 @@ def conditions(
         found += [
             Condition(key, f"{phrase} {name}", (Term(side),), ZERO, name, order) for name in variables(key)
         ]
+    for name in variables("one_peak", spec.one_peak or []):
+        found.append(
+            OnePeak(
+                "one_peak", f"has one peak in {name}, and never rises after it", (), along=name, scale=scale
+            )
+        )
     for name in variables("saturates"):
         axis = domain.names.index(name)
         far, farther = (

@@ -26,7 +26,7 @@ def check_consistent(
     deviations = -ndtri(_FALSE_ALARM / len(rows.values))
     shapes = []
     for condition in conditions:
-        if any(term.of_baseline for term in condition.terms) or condition.key == "saturates":
+        if any(term.of_baseline for term in condition.terms) or condition.key in ("saturates", "one_peak"):
             continue
         if condition.order or len(condition.terms) > 1:
             shapes.append(condition)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -178,17 +178,21 @@ class Vocabulary:
             )
         return frame
 
-    def candidate(self, spec: schema.Candidate, baseline: Formula, place: str, source: str) -> Correction:
+    def _candidate(self, spec: schema.Candidate, baseline: Formula, place: str) -> Correction:
         expression = self.formula(
             spec.formula, place, self.parameters(spec.parameters, f"{self.source}, {place}")
         )
         if spec.part and spec.operator != "replace":
             raise InputError(f'{self.source}, {place}: a part goes with operator = "replace".')
         frame = self._part(baseline, spec.part, place) if spec.part else Frame(spec.operator, baseline)
-        return Correction(frame, 1 + expression if spec.operator == "multiply" else expression, source)
+        return Correction(frame, 1 + expression if spec.operator == "multiply" else expression, "user")
 
-    def check_signs(self, candidates: Sequence[Correction]) -> None:
-        """A declared sign must belong to a parameter of the baseline or of a candidate."""
+    def candidates(self, baseline: Formula) -> list[Correction]:
+        """The user's own. A declared sign must belong to a parameter of theirs or of the baseline."""
+        candidates = [
+            self._candidate(spec, baseline, f"[[candidates]] {number}")
+            for number, spec in enumerate(self.spec.candidates, 1)
+        ]
         known = [*self.spec.baseline.parameters, *(name for c in candidates for name in c.law.coefficients)]
         for key in ("positive", "negative"):
             for name in getattr(self.spec.constraints, key):
@@ -196,3 +200,4 @@ class Vocabulary:
                     raise InputError(
                         f"{self.source}, [constraints] {key}: {name!r} is not a parameter. {suggest(name, known)}"
                     )
+        return candidates

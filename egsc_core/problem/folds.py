@@ -22,7 +22,7 @@ class Fold:
         return np.concatenate(list(self.groups.values()))
 
 
-def group_folds(column: str, labels: np.ndarray) -> list[Fold]:
+def group_folds(column: str, labels: np.ndarray, most: int = MAX_FOLDS) -> list[Fold]:
     """One fold per group. The empty label marks rows that are never withheld."""
     names = [name for name in dict.fromkeys(labels.tolist()) if name]
     try:
@@ -30,8 +30,8 @@ def group_folds(column: str, labels: np.ndarray) -> list[Fold]:
     except ValueError:
         names.sort()
     return [
-        Fold({f"{column} = {name}": np.flatnonzero(labels == name) for name in names[first::MAX_FOLDS]})
-        for first in range(min(len(names), MAX_FOLDS))
+        Fold({f"{column} = {name}": np.flatnonzero(labels == name) for name in names[first::most]})
+        for first in range(min(len(names), most))
     ]
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from egsc_core.arrays import Array
 from egsc_core.formula import Formula, Program, kernels
-from egsc_core.problem.constraints import TOLERANCE, Condition
+from egsc_core.problem.constraints import TOLERANCE, Condition, OnePeak
 from egsc_core.problem.domain import Domain
 
 _STENCILS = {0: (1.0,), 1: (-1.0, 1.0), 2: (1.0, -2.0, 1.0)}
@@ -46,8 +46,12 @@ class Probe:
         self.every_part = bool(np.isfinite(self.baseline.trace(sites, self.baseline.start)).all())
         points, entries = [sites], [np.empty((4, 0))]
         offsets, origins, owners = [np.empty(0)], [sites[:, :0]], [np.empty(0, dtype=int)]
+        self.lines: list[tuple[str, Array]] = []  # variables × lines × points along each
         rows, columns = 0, sites.shape[1]
         for index, condition in enumerate(conditions):
+            if isinstance(condition, OnePeak):
+                self.lines.append((condition.label, self._lines(condition.along)))
+                continue
             spacing = step if step and condition.order else _STEPS[condition.order]
             stencil = self._stencil(condition, spacing)
             count = stencil[0].shape[1]
@@ -97,6 +101,31 @@ class Probe:
         inside = np.logical_and.reduce([self.domain.contains(nodes, edge=0.0) for nodes in stencil])
         return [nodes[:, inside] for nodes in stencil]
 
+    def _lines(self, along: str) -> Array:
+        """Lines across the domain, through a few of the sites, with their points crowded towards the start."""
+        axis = self.domain.names.index(along)
+        through = (
+            np.unique(np.delete(self.sites, axis, axis=0), axis=1)
+            if len(self.sites) > 1
+            else self.sites[:0, :1]
+        )
+        through = through[:, np.unique(np.linspace(0, through.shape[1] - 1, 7).astype(int))]
+        steps = self.domain.low[axis] + self.domain.width[axis] * np.linspace(0, 1, 80) ** 2
+        return np.insert(np.repeat(through[:, :, None], len(steps), axis=2), axis, steps, axis=0)
+
+    def _trough(self, program: Program, theta: Array) -> Violation | None:
+        for label, lines in self.lines:
+            points = lines.reshape(len(lines), -1)
+            values = program.values(points, theta).reshape(lines.shape[1:])
+            before, after = (
+                np.maximum.accumulate(values, axis=1),
+                np.maximum.accumulate(values[:, ::-1], axis=1)[:, ::-1],
+            )
+            depth = np.nan_to_num(np.minimum(before, after) - values).ravel()
+            if depth[worst := depth.argmax()] > TOLERANCE * self.scale:
+                return Violation(label, points[:, worst])
+        return None
+
     def including(self, point: Array) -> Probe:
         sites = np.column_stack([self.sites, point])
         return Probe(self.conditions, self.domain, self.baseline.formula, sites, self.scale)
@@ -139,8 +168,8 @@ class Probe:
             divisor = trace[row, :count]
             if divisor.min() < 0 < divisor.max():
                 return Violation(FINITE, self.sites[:, np.abs(divisor).argmin()])
-        if not len(self.offset):
-            return None
+        if (trough := self._trough(program, theta)) or not len(self.offset):
+            return trough
         with np.errstate(all="ignore"):
             margins = self.on_law @ trace[-1] + self.offset
             if self.on_baseline.nnz:

@@ -138,6 +138,7 @@ class Constraints(Section):
     convex: Names = []
     concave: Names = []
     saturates: Names = []
+    one_peak: Names | None = None
     symmetric: dict[str, float] = {}
     periodic: dict[str, Positive] = {}
     values: list[Value] = []

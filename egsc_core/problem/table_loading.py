@@ -101,11 +101,7 @@ def _build(
         variable(BASELINE) if spec.baseline.formula is None else vocabulary.baseline(spec.baseline.formula)
     )
     predictions = _check_baseline(Program(baseline, domain.names), domain, points, table, source)
-    candidates = [
-        vocabulary.candidate(candidate, baseline, f"[[candidates]] {number}", "user")
-        for number, candidate in enumerate(spec.candidates, 1)
-    ]
-    vocabulary.check_signs(candidates)
+    candidates = vocabulary.candidates(baseline)
 
     noise, sd = _noise(data, table, points, observed, source)
     scale = float(np.abs(observed).max()) or 1.0
@@ -145,7 +141,16 @@ def _domain(spec: schema.TableSpec, points: Array, source: str) -> Domain:
     if spec.baseline.column is not None:
         if BASELINE in variables:
             raise InputError(f"{source}, [variables]: {BASELINE!r} is the name of the baseline's own column.")
-        for key in ("increasing", "decreasing", "convex", "concave", "saturates", "symmetric", "periodic"):
+        for key in (
+            "increasing",
+            "decreasing",
+            "convex",
+            "concave",
+            "saturates",
+            "one_peak",
+            "symmetric",
+            "periodic",
+        ):
             if getattr(spec.constraints, key):
                 raise InputError(
                     f"{source}, [constraints] {key}: this cannot be checked when the baseline is a column, "

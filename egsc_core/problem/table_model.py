@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
@@ -11,7 +12,7 @@ import numpy as np
 
 from egsc_core.arrays import Array, Indices, Mask
 from egsc_core.errors import InputError
-from egsc_core.formula import Program, kernels
+from egsc_core.formula import Formula, Program, kernels
 from egsc_core.problem import schema
 from egsc_core.problem.base import Fit, Problem, Query, Rows
 from egsc_core.problem.folds import Fold, extrapolation_folds, group_folds
@@ -99,6 +100,12 @@ class TableProblem(Problem):
 
     def linearise(self, program: Program, theta: Array) -> tuple[Array, Array]:
         return program.linearise(self.points, theta)
+
+    def predicted_by(self, law: Formula, parameters: Mapping[str, float]) -> Array:
+        return Program(law, self.domain.names).values(self.points)
+
+    def latest_response(self) -> float:
+        return float(self.observed[-1])
 
     def rows(self, fit: Fit) -> Rows:
         return Rows(self.points, self.observed, self.sd)

@@ -24,6 +24,7 @@ class Brief:
     known: Sequence[Correction]  # the proposals so far, which a source may build on
     measurements: int  # how many have been taken during this selection
     effort: float  # 1 for a full search
+    capacity: int | None  # how many proposals can be afforded, if that is few
     rng: np.random.Generator
     notes: list[str]  # for the user: a source adds what it had to reject
 

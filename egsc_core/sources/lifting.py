@@ -45,4 +45,4 @@ class ScaledResidual:
             found.append(
                 Correction(Frame("add", self.brief.baseline), expression, source, citation, fitted=True)
             )
-        return found
+        return found[: self.brief.capacity and self.brief.capacity // 6]

@@ -216,4 +216,13 @@ class _Search:
                     continue
             sizes[len(trial.fit.theta)] += 1
             chosen.append(trial)
+        if self.brief.capacity:
+            # The rows are only approximate, so the best of every size gets its chance.
+            rank: Counter[int] = Counter()
+            order = {}
+            for trial in (trial for trial in chosen if trial.admissible):
+                size = trial.correction.expression.key.count("#") + len(trial.correction.law.coefficients)
+                rank[size] += 1
+                order[trial] = rank[size] + 0.4 * max(size - 4, 0) + (size < 2)
+            chosen = sorted(order, key=order.__getitem__)[: self.brief.capacity]
         return [t.correction.updated(t.fit.program, t.fit.theta) for t in chosen]

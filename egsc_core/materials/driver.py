@@ -1,0 +1,286 @@
+"""The material-point driver: takes one point along each test, with some stresses held.
+
+A strain path takes one step per row, exactly as FLAC3D would: each step uses the properties that the one
+before left. A laboratory test must not depend on the logger, so it is cut into sub-steps, and in each the
+properties are those of the plastic strain that the sub-step ends on. That is the limit of FLAC3D's scheme
+as its steps shrink.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from egsc_core.arrays import Array
+from egsc_core.formula.kernels import Code, kernel, lean_kernel
+from egsc_core.materials import stress_update as su
+from egsc_core.materials.softening import LAW_SLOTS, Laws, Scratch, confinements, read_laws
+from egsc_core.materials.stress_update import set_property, update
+
+# The columns of a history. Only the first twelve are filled unless the details are asked for.
+STRESS, STRAIN, PLASTIC, SOFTENING = 0, 6, 12, 16
+STATE, DISSIPATION, LAW_STRAINS, LAW_S3, LAW_SN = 24, 25, 26, 30, 31
+COLUMNS = 32
+
+_TOLERANCE = 1e-11  # on a held stress, and on the plastic strain of a sub-step, relative
+
+
+class Batch(NamedTuple):
+    """Tests, with their rows end to end. Strains are totals from the initial stress."""
+
+    first: Code  # each test's first row, and one past the last
+    strains: Array  # rows × 6; the components whose stress is held are ignored
+    held: Code  # tests × 6: 1 where the stress stays at its initial value
+    initial_stress: Array
+    largest_step: Array  # of strain, in a sub-step
+    attributes: Array  # tests × the inputs of a formula
+
+
+class _Point(NamedTuple):
+    properties: Array
+    damage: Array
+    stress: Array
+    kappa: Array
+
+
+@kernel
+def _new_point() -> _Point:
+    return _Point(np.zeros(su.PROPERTIES), np.zeros(2 * LAW_SLOTS), np.zeros(6), np.zeros(4))
+
+
+@lean_kernel
+def _assign(target: Array, source: Array) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@lean_kernel
+def _invert(matrix: Array, inverse: Array, count: int) -> None:
+    """Gauss-Jordan elimination with pivoting, which destroys `matrix`. LAPACK's would allocate."""
+    for i in range(count):
+        for j in range(count):
+            inverse[i, j] = 1.0 if i == j else 0.0
+    for column in range(count):
+        best = column
+        for i in range(column, count):
+            best = i if abs(matrix[i, column]) > abs(matrix[best, column]) else best
+        for table in (matrix, inverse):
+            for j in range(count):
+                table[column, j], table[best, j] = table[best, j], table[column, j]
+        pivot = matrix[column, column]
+        for j in range(count):
+            matrix[column, j] /= pivot
+            inverse[column, j] /= pivot
+        for i in range(count):
+            factor = matrix[i, column] if i != column else 0.0
+            for j in range(count):
+                matrix[i, j] -= factor * matrix[column, j]
+                inverse[i, j] -= factor * inverse[column, j]
+
+
+@lean_kernel
+def _try_step(properties: Array, start: Array, step: Array, out: _Point, work: Array) -> int:
+    _assign(out.properties, properties)
+    _assign(out.stress, start)
+    return update(out.properties, out.stress, step, np.int64(0), out.kappa, work)
+
+
+@lean_kernel
+def _hold(
+    properties: Array,
+    start: Array,
+    goal: Array,
+    held: Code,
+    step: Array,
+    inverse: Array,
+    out: _Point,
+    work: Array,
+) -> int:
+    """Find the held components of `step` that keep their stresses at `goal`, by Newton's method.
+
+    Leaves the stress and the plastic increments in `out`, and returns the state bits, or −1 if no strain
+    will do. The update is piecewise linear, so `inverse`, the tangent's, serves until the point changes face.
+    Its rows after the sixth are scratch.
+    """
+    count, modulus = len(held), properties[su.BULK] + 4 * properties[su.SHEAR] / 3
+    size, level = 0.0, 0.0
+    for i in range(6):
+        size, level = max(size, abs(step[i])), max(level, abs(start[i]))
+    previous, misses, moves = np.inf, inverse[6], inverse[7]
+    for iteration in range(60):
+        state = _try_step(properties, start, step, out, work)
+        miss = 0.0
+        for i in range(count):
+            misses[i] = out.stress[held[i]] - goal[held[i]]
+            miss = max(miss, abs(misses[i]))
+        if miss <= _TOLERANCE * (level + modulus * size):
+            return state
+        if not miss < np.inf:
+            return -1
+        if miss > 2 * previous and iteration % 8:  # overshot onto another face: go half as far
+            for i in range(count):
+                moves[i] /= 2
+                step[held[i]] -= moves[i]
+            continue
+        if miss > 0.01 * previous or inverse[8, 0] == 0:
+            # On an edge, where two principal stresses are equal, first lean to one of its faces.
+            for i in range(count):
+                step[held[i]] += 1e-3 * size * (i + 1) if held[i] < 3 else 0.0
+            _try_step(properties, start, step, out, work)
+            for i in range(count):
+                misses[i] = out.stress[held[i]] - goal[held[i]]
+            tangent = inverse[9:]
+            for j in range(count):
+                step[held[j]] += 1e-6 * size
+                _try_step(properties, start, step, out, work)
+                step[held[j]] -= 1e-6 * size
+                for i in range(count):
+                    tangent[i, j] = (out.stress[held[i]] - goal[held[i]] - misses[i]) / (1e-6 * size)
+                tangent[j, j] += 1e-7 * modulus  # a face may offer no stiffness at all
+            _invert(tangent, inverse, count)
+            inverse[8, 0] = 1.0
+        previous, longest = miss, 0.0
+        for i in range(count):
+            moves[i] = 0.0
+            for j in range(count):
+                moves[i] -= inverse[i, j] * misses[j]
+            longest = max(longest, abs(moves[i]))
+        reach = (4.0 + iteration) * (size + miss / properties[su.SHEAR])
+        for i in range(count):
+            moves[i] *= min(1.0, reach / longest)
+            step[held[i]] += moves[i]
+    return -1
+
+
+@lean_kernel
+def _substep(
+    laws: Laws,
+    point: _Point,
+    goal: Array,
+    held: Code,
+    step: Array,
+    inverse: Array,
+    trial: _Point,
+    out: _Point,
+    scratch: Scratch,
+) -> int:
+    """One sub-step whose properties are those at its end: the first root of t = plastic increment(t).
+
+    Where softening is steeper than the elastic unloading, that root lies beyond a drop in stress.
+    """
+    state = _hold(point.properties, point.stress, goal, held, step, inverse, out, scratch.work)
+    low, low_gap = 0.0, out.kappa[0] + out.kappa[1] + out.kappa[2] + out.kappa[3]
+    if state <= 0 or low_gap == 0 or len(laws.index) == 0:
+        return state
+    shares, tolerance = trial.stress, _TOLERANCE * 100 * low_gap
+    for i in range(4):
+        shares[i] = out.kappa[i] / low_gap
+    high, high_gap, guess, last, last_gap = np.inf, 0.0, low_gap, low, low_gap
+    for _ in range(80):
+        _assign(trial.properties, point.properties)
+        _assign(trial.damage, point.damage)
+        for i in range(4):
+            trial.kappa[i] = point.kappa[i] + guess * shares[i]
+        if not read_laws(laws, trial.properties, trial.damage, trial.kappa, point.stress, scratch):
+            return -1
+        state = _hold(trial.properties, point.stress, goal, held, step, inverse, out, scratch.work)
+        gap = out.kappa[0] + out.kappa[1] + out.kappa[2] + out.kappa[3] - guess
+        if state < 0 or abs(gap) <= tolerance or high - low <= tolerance:
+            return state
+        if gap > 0:
+            low, low_gap = guess, gap
+        else:
+            high, high_gap = guess, gap
+        secant = guess - gap * (guess - last) / (gap - last_gap)
+        last, last_gap = guess, gap
+        if high == np.inf:
+            guess = min(secant, 4 * low) if secant > low else 2 * low
+        else:
+            guess = secant if low < secant < high else (low + high) / 2
+    return state if high_gap < 0 else -1
+
+
+@lean_kernel
+def _dissipation(properties: Array, before: Array, after: Array, step: Array) -> float:
+    """σ : Δεp, with Δεp the strain that the change in stress does not account for."""
+    bulk, shear = properties[su.BULK], properties[su.SHEAR]
+    change = (after[0] + after[1] + after[2] - before[0] - before[1] - before[2]) / 3
+    total = 0.0
+    for i in range(6):
+        elastic = (after[i] - before[i] - change * (i < 3)) / (2 * shear) + change / (3 * bulk) * (i < 3)
+        total += after[i] * (step[i] - elastic) * (1 if i < 3 else 2)
+    return total
+
+
+@kernel
+def drive(laws: Laws, properties: Array, batch: Batch, scratch: Scratch, history: Array) -> int:
+    """Fill `history`, a row for each row of `batch`. Returns the first row that cannot be reached, or −1."""
+    point, trial, out = _new_point(), _new_point(), _new_point()
+    own, stress, kappa, plastic, work = point.properties, point.stress, point.kappa, out.kappa, scratch.work
+    strain, step, before, read_at = np.zeros(6), np.zeros(6), np.zeros(6), np.zeros(4)
+    strains, detailed = batch.strains, history.shape[1] > PLASTIC
+    for test in range(len(properties)):
+        _assign(own, properties[test])
+        for slot in range(8):
+            set_property(own, slot, own[slot])
+        _assign(stress, batch.initial_stress[test])
+        _assign(scratch.inputs[:, 0], batch.attributes[test])
+        strain[:], step[:], kappa[:], point.damage[:LAW_SLOTS], point.damage[LAW_SLOTS:] = (
+            0.0,
+            0.0,
+            0.0,
+            0.0,
+            1.0,
+        )
+        is_held, goal = batch.held[test], batch.initial_stress[test]
+        held, inverse = np.flatnonzero(is_held), np.zeros((15, 6))
+        if not read_laws(laws, own, point.damage, kappa, stress, scratch):
+            return batch.first[test]
+        on_stress = laws.index[:, 4].sum() > 0
+        state, dissipated, last = 0, 0.0, 0.0
+        for row in range(batch.first[test], batch.first[test + 1]):
+            travel = 0.0
+            for i in range(6):
+                travel = max(travel, 0.0 if is_held[i] else abs(strains[row, i] - strain[i]))
+            for left in range(
+                int(np.ceil(travel / batch.largest_step[test] - 1e-9)) if len(held) else 1, 0, -1
+            ):
+                driven = 0.0
+                for i in range(6):
+                    if not is_held[i]:
+                        step[i] = (strains[row, i] - strain[i]) / left
+                        driven += step[i]
+                if detailed:
+                    _assign(before, stress)
+                    _assign(read_at, kappa)
+                if len(held):
+                    for i in held:  # the sub-step before is a good first guess
+                        step[i] *= driven / last if last * driven > 0 else 0.0
+                    now, last = _substep(laws, point, goal, held, step, inverse, trial, out, scratch), driven
+                    if now < 0:
+                        return row
+                    state = su.aged(state) | now
+                    _assign(own, out.properties)
+                    _assign(stress, out.stress)
+                else:
+                    state = update(own, stress, step, state, plastic, work)
+                for i in range(6):
+                    strain[i] += step[i]
+                for i in range(4):
+                    kappa[i] += plastic[i]
+                yielded = plastic[0] + plastic[1] + plastic[2] + plastic[3] > 0
+                if (yielded or on_stress) and not read_laws(laws, own, point.damage, kappa, stress, scratch):
+                    return row
+                if detailed and yielded:
+                    dissipated += _dissipation(own, before, stress, step)
+            for i in range(6):
+                history[row, STRESS + i], history[row, STRAIN + i] = stress[i], strain[i]
+            if detailed:
+                for i in range(4):
+                    history[row, PLASTIC + i] = kappa[i]
+                    history[row, LAW_STRAINS + i] = kappa[i] if len(held) else read_at[i]
+                for i in range(8):
+                    history[row, SOFTENING + i] = own[i]
+                history[row, STATE], history[row, DISSIPATION] = state, dissipated
+                history[row, LAW_S3] = confinements(own, stress if len(held) else before, work)[0]
+                history[row, LAW_SN] = -su.traction(own, stress)[0]
+    return -1

@@ -1,0 +1,70 @@
+"""The keys of a problem on material-point tests."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from egsc_core.materials.loadings import SUBSTEPS
+from egsc_core.problem.schema import Baseline, Common, File, Parameter, Positive, Section
+
+TestKind = Literal[
+    "triaxial", "uniaxial", "triaxial-extension", "true-triaxial", "direct-shear", "strain-path"
+]
+
+
+class Units(Section):
+    stress: Literal["Pa", "kPa", "MPa", "GPa", "bar", "psi", "ksi", "psf"]
+    strain: Literal["fraction", "%"] = "fraction"
+
+    @property
+    def per_fraction(self) -> float:
+        return 100.0 if self.strain == "%" else 1.0
+
+
+class MaterialSpec(Section):
+    model: str
+    properties: dict[str, Any] = {}
+    parameters: dict[str, Parameter] = {}
+    heals: bool = False
+
+
+class TestSpec(Section):
+    kind: TestKind
+    name: str | None = None
+    file: File | None = None
+    sheet: str | None = None
+    columns: dict[str, str] = {}
+    path: Annotated[
+        list[float], Field(max_length=1000)
+    ] = []  # in place of a file: the strains at which it turns
+    confinement: float | None = None
+    intermediate: float | None = None
+    normal_stress: float | None = None
+    initial_stress: tuple[float, float, float, float, float, float] | None = None
+    pore_pressure: float = 0.0
+    drained: bool = True
+    properties: dict[str, Any] = {}
+    attributes: dict[str, float] = {}
+    noise: Positive | None = None
+    substeps: Annotated[int, Field(ge=1, le=100_000)] = SUBSTEPS
+
+
+class Laboratory(Section):
+    """Enough to replay: a material, and tests."""
+
+    units: Units
+    material: MaterialSpec
+    tests: Annotated[list[TestSpec], Field(min_length=1, max_length=500)]
+
+
+class TargetBaseline(Baseline):
+    target: str
+
+
+class ReplayData(Section):
+    noise: Positive | None = None
+
+
+class ReplaySpec(Laboratory, Common):
+    baseline: TargetBaseline
+    data: ReplayData = ReplayData()

@@ -1,0 +1,181 @@
+"""A specimen: its test, its own properties and what was measured, read from a problem's declarations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from egsc_core.arrays import Array
+from egsc_core.errors import InputError, suggest
+from egsc_core.materials import Loading, Material, direct_shear, strain_path, triaxial
+from egsc_core.materials.loadings import COMPONENTS
+from egsc_core.problem.replay_schema import TestSpec, Units
+from egsc_core.problem.tables import Table, read_table
+
+# The stresses that each kind of test must state.
+_SETTINGS = {
+    "uniaxial": (),
+    "triaxial": ("confinement",),
+    "triaxial-extension": ("confinement",),
+    "true-triaxial": ("confinement", "intermediate"),
+    "direct-shear": ("normal_stress",),
+    "strain-path": ("initial_stress",),
+}
+_STRAINS, _STRESSES = (tuple(kind + component for component in COMPONENTS) for kind in "es")
+_LARGEST_STRAIN = 1.0
+_PATH_ROWS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    name: str
+    place: str
+    spec: TestSpec
+    material: Material
+    loading: Loading
+    columns: Mapping[str, Array]  # what was driven and measured, in the problem's units and the test's signs
+    responses: tuple[str, ...]  # those of the columns that were measured; the stresses come first
+    digest: str = ""
+
+    @property
+    def driven(self) -> str:
+        """The column that moves furthest."""
+        return max(
+            (name for name in self.columns if name not in self.responses),
+            key=lambda n: np.abs(self.columns[n]).max(),
+        )
+
+    def read(self, name: str, history: Array, units: Units) -> Array:
+        """A column as the laboratory would report it of this history: stresses with the pore pressure in."""
+        reading = self.loading.readings[name]
+        if reading.is_strain:
+            return reading.of(history) * units.per_fraction
+        return reading.of(history) - self.spec.pore_pressure * reading.weights[:3].sum() * (
+            name != "deviator"
+        )
+
+
+def _channels(kind: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The columns that drive a test, and those that may be measured in it."""
+    if kind == "strain-path":
+        return _STRAINS, _STRESSES
+    if kind == "direct-shear":
+        return ("shear_strain",), ("shear_stress", "normal_strain")
+    return ("axial_strain",), ("deviator", "axial_stress", "lateral_strain", "volumetric_strain")
+
+
+def read_specimen(spec: TestSpec, number: int, material: Material, units: Units, source: str) -> Specimen:
+    place = f"{source}, [[tests]] {number}"
+    driving, measurable = _channels(spec.kind)
+    if unknown := [key for key in spec.columns if key not in (*driving, *measurable)]:
+        raise InputError(
+            f"{place}, columns: unknown key {unknown[0]!r}. {suggest(unknown[0], (*driving, *measurable))}"
+        )
+    if bool(spec.file) == bool(spec.path) or (spec.path and spec.kind == "strain-path"):
+        raise InputError(
+            f"{place}: give a file or, for a laboratory test that is only to be replayed, a path."
+        )
+    name = spec.name or (spec.file.stem if spec.file else f"test {number}")
+    if spec.file is None:
+        turns = [0.0, *spec.path]
+        legs = [np.linspace(a, b, _PATH_ROWS // len(spec.path) + 6)[1:] for a, b in pairwise(turns)]
+        return build_specimen(
+            spec, name, place, material, {driving[0]: np.concatenate([[0.0], *legs])}, units
+        )
+    table = read_table(spec.file, [spec.columns.get(key, key) for key in (*driving, *measurable)], spec.sheet)
+    return specimen_from_table(spec, name, place, material, table, units)
+
+
+def specimen_from_table(
+    spec: TestSpec, name: str, place: str, material: Material, table: Table, units: Units
+) -> Specimen:
+    driving, measurable = _channels(spec.kind)
+    # Where the test names its measured columns, no other is picked up.
+    named = [key for key in measurable if key in spec.columns] if spec.kind != "strain-path" else []
+    present = named or [key for key in measurable if key in spec.columns or table.has(key)]
+    if "deviator" in present and "axial_stress" in present:
+        present.remove("axial_stress")
+    columns = {key: table.numbers(spec.columns.get(key, key)) for key in (*driving, *present)}
+    return replace(build_specimen(spec, name, place, material, columns, units), digest=table.digest)
+
+
+def build_specimen(
+    spec: TestSpec, name: str, place: str, material: Material, columns: Mapping[str, Array], units: Units
+) -> Specimen:
+    if not spec.drained:
+        raise InputError(
+            f"{place}: undrained tests are refused, since the pore pressure would have to be modelled."
+        )
+    for key in ("confinement", "intermediate", "normal_stress", "initial_stress"):
+        if (getattr(spec, key) is None) == (key in _SETTINGS[spec.kind]):
+            raise InputError(
+                f"{place}: a {spec.kind} test {'takes no' if getattr(spec, key) is not None else 'needs'} {key}."
+            )
+    driving = _channels(spec.kind)[0]
+    strains = np.array([columns[key] for key in driving]).T / units.per_fraction
+    if (largest := np.abs(strains).max()) > _LARGEST_STRAIN:
+        raise InputError(
+            f"{place}: the strain reaches {largest * units.per_fraction:g}, which is impossible as a "
+            f'{units.strain}. If the laboratory reported percent, set strain = "%" in [units].'
+        )
+    loading = replace(_loading(spec, strains, place), substeps=spec.substeps, attributes=spec.attributes)
+    responses = tuple(key for key in columns if key not in driving)
+    own = material.updated(spec.properties, place)
+    return Specimen(name, place, spec, own, loading, columns, responses)
+
+
+def _loading(spec: TestSpec, strains: Array, place: str) -> Loading:
+    """With the pore pressure taken off every normal stress."""
+    pore = spec.pore_pressure
+    if spec.initial_stress:
+        return strain_path(strains, np.array(spec.initial_stress) + pore * (np.arange(6) < 3))
+    driven = strains[:, 0]
+    peak = driven[np.abs(driven).argmax()]
+    if spec.file and abs(driven[0]) > 0.5 * abs(peak) and abs(driven[-1]) < 0.1 * abs(peak):
+        raise InputError(
+            f"{place}: the strain starts at its largest and ends near zero. Put the rows in test order."
+        )
+    if spec.normal_stress is not None:
+        return direct_shear(driven, spec.normal_stress - pore)
+    if (peak < 0) != (spec.kind == "triaxial-extension") and spec.kind != "uniaxial":
+        raise InputError(
+            f"{place}: the axial strain is mostly {'negative' if peak < 0 else 'positive'}, which does not suit a "
+            f"{spec.kind} test. Compression is positive."
+        )
+    confinement = (spec.confinement or 0.0) - pore
+    if spec.intermediate is not None and spec.intermediate - pore < confinement:
+        raise InputError(f"{place}: the intermediate stress {spec.intermediate:g} is below the confinement.")
+    return triaxial(driven, confinement, None if spec.intermediate is None else spec.intermediate - pore)
+
+
+def variation(specimen: Specimen, stress: float, strain: float, units: Units) -> Specimen:
+    """The same test, unmeasured, at another total confinement (or normal stress, or pressure) and reach."""
+    spec = specimen.spec
+    if spec.initial_stress:
+        shift = (stress - applied_stress(specimen)) * (np.arange(6) < 3)
+        changes: dict[str, object] = {
+            "initial_stress": tuple((np.array(spec.initial_stress) - shift).tolist())
+        }
+    elif spec.normal_stress is not None:
+        changes = {"normal_stress": stress}
+    else:
+        changes = {"confinement": stress, "kind": "triaxial" if spec.kind == "uniaxial" else spec.kind}
+        if spec.intermediate is not None:
+            changes["intermediate"] = spec.intermediate + stress - applied_stress(specimen)
+    stretch = strain / np.abs(specimen.columns[specimen.driven]).max()
+    columns = {
+        key: values * stretch for key, values in specimen.columns.items() if key not in specimen.responses
+    }
+    changed = spec.model_copy(update=changes | {"columns": {}})
+    return build_specimen(changed, specimen.name, specimen.place, specimen.material, columns, units)
+
+
+def applied_stress(specimen: Specimen) -> float:
+    """The total confinement, normal stress or initial pressure, compression positive."""
+    spec = specimen.spec
+    return (
+        -sum(spec.initial_stress[:3]) / 3
+        if spec.initial_stress
+        else spec.normal_stress or spec.confinement or 0.0
+    )
