@@ -90,6 +90,40 @@ def predict(
 
 
 @app.command()
+def replay(
+    problem: Annotated[Path, typer.Argument(help="A file with a material and its tests, in TOML.")],
+    out: Annotated[Path, typer.Option(help="The folder for a CSV of each test, and a plot.")],
+    result: Annotated[
+        Path | None, typer.Option(help="Use this result's law in place of the baseline.")
+    ] = None,
+) -> None:
+    """Drive a material point along each test, with no FLAC3D."""
+    with _reporting_bad_input():
+        from egsc_cli.terminal import progress
+        from egsc_core import InputError, load_result
+        from egsc_core.problem.replaying import load_bench
+        from egsc_report.histories import history_files, write_histories
+
+        with progress():
+            bench = load_bench(problem)
+            inputs = {test.file.resolve() for test in bench.spec.tests if test.file}
+            if clash := [path for path in history_files(out, len(bench.names)) if path.resolve() in inputs]:
+                raise InputError(f"{clash[0]}: this is one of the tests' own files. Use another folder.")
+            if result is None:
+                histories = bench.histories()
+            elif bench.problem is None:
+                raise InputError(f"{problem}: to use a result's law, declare its [baseline] and [variables].")
+            else:
+                loaded = load_result(result)
+                loaded.check_applies(bench.problem)
+                histories = bench.histories(loaded.formula, loaded.parameters)
+            paths = write_histories(histories, out, bench.names, bench.spec.units.stress)
+        print(
+            *(f"{name}: {path}" for name, path in zip([*bench.names, "Plot"], paths, strict=True)), sep="\n"
+        )
+
+
+@app.command()
 def init(
     data: Annotated[Path, typer.Argument(help="A table of tests: CSV, text or .xlsx.")],
     response: Annotated[str | None, typer.Option(help="The column that was measured.")] = None,

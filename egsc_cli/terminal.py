@@ -54,6 +54,9 @@ def summarise(result: Result) -> str:
         entry("Constraints", record.proof),
         entry("Ambiguity", record.ambiguity),
     ]
+    if result.parameters:
+        fitted = ", ".join(f"{name} = {value:.4g}" for name, value in result.parameters.items())
+        lines.insert(2, entry("Fitted with it", fitted))
     if locked := record.locked:
         lines.append(entry("Locked RMSE", f"{locked.law:.3g}, against the baseline's {locked.baseline:.3g}"))
     lines += [entry("Doubt", doubt) for doubt in record.doubts]

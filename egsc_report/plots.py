@@ -50,7 +50,7 @@ def _slice(axes: Axes, result: Result, axis: int) -> None:
         - result.law(**_named(result, points))
         + result.law(**_named(result, np.where(inside, moved, points)))
     )
-    new = np.arange(len(values)) >= len(values) - sum(np.size(test.response) for test in result.acquired)
+    new = np.arange(len(values)) >= len(values) - (0 if result.record.material else len(result.acquired))
     tested = points[axis, ~new]
     for start, end in ((domain.low[axis], tested.min()), (tested.max(), domain.high[axis])):
         axes.axvspan(start, end, color="#f0f0ec", lw=0, label="beyond the tested range")
@@ -60,7 +60,15 @@ def _slice(axes: Axes, result: Result, axis: int) -> None:
     axes.plot(x, baseline, "--", color=BASELINE, lw=1.5, label="baseline")
     axes.plot(x, law, color=LAW, lw=2, label="law")
     old = np.flatnonzero(inside & ~new)[_thinned(len(values))]
-    axes.plot(points[axis, old], shown[old], "o", ms=3, color=DATA, alpha=0.7, label="data")
+    axes.plot(
+        points[axis, old],
+        shown[old],
+        "o",
+        ms=3,
+        color=DATA,
+        alpha=0.7,
+        label="implied by the stresses" if result.record.material else "data",
+    )
     if new.any():
         axes.plot(
             points[axis, inside & new], shown[inside & new], "D", ms=5, color=NEW, label="new measurements"

@@ -11,6 +11,7 @@ from egsc_core import Result
 from egsc_core.evidence.record import Law
 from egsc_core.files import write_text
 from egsc_report import plots
+from egsc_report.curves import plot_curves
 from egsc_report.page import house_style, image, render, typeset
 
 _SHOWN = 12  # candidates in each of the report's tables
@@ -40,7 +41,7 @@ def report_html(result: Result) -> str:
             baseline=str(result.band.baseline.formula),
             entangled=_entangled(record.rivals[0]),
             law_plot=image(plots.plot_law(result)),
-            data_plot=image(plots.plot_data(result)),
+            data_plot=image(plot_curves(record.material) if record.material else plots.plot_data(result)),
             withheld_plot=image(plots.plot_withheld(result)),
             lost=[c for rank, c in enumerate(lost) if rank < _SHOWN or c in own],
             rejected=[c for rank, c in enumerate(rejected) if rank < _SHOWN // 2 or c in own],

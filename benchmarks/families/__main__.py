@@ -16,12 +16,12 @@ from benchmarks.families.studies import against_no_acquisition, study_jobs
 from benchmarks.running import Job, publish, run_all
 from egsc_core.files import write_text
 
-# Random laws numbered below 1000 are for tuning.
+# Random laws numbered below 2000 are for tuning.
 SETS = {
     "paper": [(law, seed) for law in PAPER for seed in SEEDS],
     "tuning": [(law, seed) for law in TUNING for seed in (1, 2)],
     "held-out": [(law, seed) for law in HELD_OUT for seed in (1, 2, 3)],
-    "random": [(random_law(number), 1) for number in range(1000, 1050)],
+    "random": [(random_law(number), 1) for number in range(2000, 2050)],
     "already-right": [(already_right(law), seed) for law in HELD_OUT for seed in (1, 2)],
 }
 

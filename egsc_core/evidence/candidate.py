@@ -21,6 +21,7 @@ class Candidate:
     weight: float = 0.0
     constrained: bool = False  # fitted within the constraints, which its free fit broke
     rejection: str = ""  # why it is inadmissible
+    repairable: bool = False  # whether other coefficients might mend that
     loss: str = ""  # why it lost, if it was not rejected
     proofs: list[Proof] | None = None
 
@@ -34,6 +35,7 @@ class Verifier:
 
     def __init__(self, problem: Problem, baseline: Fit, amplification: float) -> None:
         self.problem, self.baseline, domain = problem, baseline.law, problem.domain
+        self.baseline_fit = baseline
         tested = problem.rows(baseline).points
         sites = np.hstack([domain.rim(64), domain.spread(96), tested[:, :: 1 + tested.shape[1] // 24]])
         self.probe = Probe(
@@ -43,15 +45,16 @@ class Verifier:
         self.ceiling = amplification * max(problem.scale, reach)
 
     def screen(self, candidate: Candidate) -> bool:
-        fit = candidate.fit
+        fit, candidate.repairable = candidate.fit, False
         if not math.isfinite(fit.misfit):
             candidate.rejection = "It is not finite on the data."
         elif violation := self.probe.violation(fit.program, fit.coefficients, self.ceiling):
+            candidate.repairable = any(violation.label == c.label for c in self.problem.conditions)
             candidate.rejection = self._failure(
                 violation.label, self.problem.domain.describe(violation.point)
             )
         else:
-            candidate.rejection = ""
+            candidate.rejection = self.problem.objection(fit, self.baseline_fit)
         return not candidate.rejection
 
     def prove(self, candidate: Candidate) -> bool:

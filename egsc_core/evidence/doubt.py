@@ -67,7 +67,11 @@ def summarise(
         doubts.append(f"The residuals keep a pattern, of size {band.bias:.3g}, that no candidate explains.")
     # Rivals may agree where nothing was tested only because they were all drawn from the same kinds of form.
     gaps = band.gap(uses) * (not acquired)
-    remote, unchecked = np.mean(gaps > 0.2) > 0.15, np.mean(gaps > 0.1) > 0.05
+    remote, unchecked = np.mean(gaps > 0.2) > 0.15, bool(np.mean(gaps > 0.1) > 0.05)
+    if (
+        acquired
+    ):  # a flexible formula can pass one test by luck, so each further coefficient calls for another
+        unchecked = len(acquired) < len(law.fit.coefficients) - len(baseline.fit.coefficients) - 1
     if bound > tolerance:
         if _Errors(band, uses, np.eye(len(DRIFTS))[0]).quantile(_CONFIDENCE) > tolerance:
             cause = "Plausible laws, or their coefficients, still differ"
@@ -83,7 +87,7 @@ def summarise(
             f"The domain reaches far beyond what was tested: {np.mean(gaps > 0.2):.0%} of it is remote."
         )
     gate = Gate(
-        open=likely > threshold or bound > tolerance or bool(unchecked),
+        open=likely > threshold or bound > tolerance or unchecked,
         disagreement=likely,
         threshold=threshold,
         bound=bound,

@@ -80,7 +80,7 @@ def select(
             break
         acquired.append(score_measurement(problem, extended, assessment, query))
         problem = extended
-        assessment = selector.assess(problem, acquired, 1.0)
+        assessment = selector.assess(problem, acquired, 1.0 if acquired[-1].surprising else 0.7)
 
     withheld = withheld_error(problem, selector.select_in_fold, progress)
     assessment = selector.rule.conclude(problem, assessment, withheld, acquired)
@@ -102,10 +102,10 @@ def _settings(
         "search": {"rule": rule},
         "acquisition": {"policy": policy, "budget": budget},
     }
-    declared = problem.spec.model_dump(include={"variables", "search", "acquisition"}) | {"baseline": "0"}
+    declared = problem.spec.model_dump(include={"variables", "search", "acquisition"})
     for section, keys in given.items():
         declared[section] |= {key: value for key, value in keys.items() if value is not None}
-    spec = schema.validate(schema.Common, declared, "select")
+    spec = schema.validate(schema.Common, declared | {"baseline": "0"}, "select")
     chosen = spec.acquisition.policy or RULES[spec.search.rule](seed).policy
     return Settings(rule=spec.search.rule, policy=chosen, budget=spec.acquisition.budget, seed=int(seed))
 

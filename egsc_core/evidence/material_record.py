@@ -4,23 +4,20 @@ import numpy as np
 
 from egsc_core.arrays import Array
 from egsc_core.evidence import record
-from egsc_core.problem import Fit
+from egsc_core.problem import Fit, implied_law
 from egsc_core.problem.replay_model import ReplayProblem
 
 
 def material_record(problem: ReplayProblem, fit: Fit, baseline: Fit, root: Array) -> record.Material:
     """`root` is that of the covariance of all of `fit.theta`."""
     own = len(fit.coefficients)
-    # A parameter is undetermined if the tests ignore it, or if others can stand in for it.
-    norms = np.sqrt(np.diag(fit.curvature))
-    scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
-    inflation = np.diag(np.linalg.inv(fit.curvature * np.outer(scale, scale) + 1e-9 * np.eye(len(scale))))
+    confounded = fit.confounded()
     parameters, undetermined = [], []
     for index, (name, (_, *bounds)) in enumerate(problem.parameters.items(), own):
         value, sd = fit.theta[index], float(np.linalg.norm(root[index]))
         on_bound = bool(np.isclose(value, bounds, rtol=1e-6, atol=1e-6).any())
         parameters.append(record.Coefficient(name=name, value=value, sd=sd, on_bound=on_bound))
-        if inflation[index] > 1e6 or (sd > 0.3 * abs(value) and not on_bound):
+        if confounded[index] or (sd > 0.3 * abs(value) and not on_bound):
             undetermined.append(name)
     tables = [np.split(problem.table(each), problem.rig.batch.first[1:-1]) for each in (fit, baseline)]
     tests = []
@@ -37,8 +34,8 @@ def material_record(problem: ReplayProblem, fit: Fit, baseline: Fit, root: Array
         strain_unit=problem.spec.units.strain,
         parameters=parameters,
         undetermined=undetermined,
-        plastic_strain_reached=problem.reached(fit),
-        residual_observed=problem.levelled(fit),
+        plastic_strain_reached=implied_law.reached(problem, fit),
+        residual_observed=implied_law.levelled(problem, fit),
         tests=tests,
     )
 

@@ -100,8 +100,8 @@ class Result:
                 low, high = keep(low, limit), keep(high, limit)
         return np.minimum(low, law).reshape(shape)[()], np.maximum(high, law).reshape(shape)[()]
 
-    def predict(self, problem: Problem) -> Array:
-        """The response at each of a problem's observations, in file order."""
+    def check_applies(self, problem: Problem) -> None:
+        """Raise unless the problem has the law's variables and, for a material, its target and units."""
         if missing := self.formula.variables - set(problem.domain.names):
             raise InputError(
                 f"{problem.source}, [variables]: the law needs {min(missing)!r}, which is not declared."
@@ -112,6 +112,10 @@ class Result:
             raise InputError(
                 f"{problem.source}: its target and units are {theirs or 'a table'}, but the law's are {ours or 'a table'}."
             )
+
+    def predict(self, problem: Problem) -> Array:
+        """The response at each of a problem's observations, in file order."""
+        self.check_applies(problem)
         return problem.predicted_by(self.formula, self.parameters)
 
     @property

@@ -57,8 +57,10 @@ class Weighing:
     def __init__(self, problem: Problem, candidates: list[Candidate], verifier: Verifier) -> None:
         self.problem, self.candidates, self.verifier = problem, candidates, verifier
         self.baseline, self.refits = candidates[0], 0
-        self.judge = judge_of(problem, self.baseline, min(candidates, key=lambda c: c.fit.misfit))
-        self.temper = _CONTROLLED if problem.controlled else _ROUGH
+        leader = min(candidates, key=lambda c: c.fit.misfit)
+        informed = problem.starting_from(leader.fit)
+        self.judge = judge_of(informed, self.baseline, leader)
+        self.temper = _CONTROLLED if informed.controlled else _ROUGH
         for candidate in candidates:
             candidate.score = self.judge.score(candidate.correction, candidate.fit)
 
@@ -66,7 +68,7 @@ class Weighing:
         """Screen a candidate; if its free fit fails, try the best fit that does not."""
         if self.verifier.screen(candidate):
             return True
-        if self.refits >= _REFITS or not math.isfinite(candidate.score) or "finite" in candidate.rejection:
+        if self.refits >= _REFITS or not math.isfinite(candidate.score) or not candidate.repairable:
             return False
         self.refits += 1
         fit = fit_within(
@@ -146,7 +148,7 @@ class Weighing:
     def _explained(self, rivals: list[Candidate]) -> list[Candidate]:
         for candidate in self.candidates:
             behind = (rivals[0].score - candidate.score) / math.log(10)
-            if candidate.loss:
+            if candidate.loss or candidate.rejection or not self.verifier.screen(candidate):
                 continue
             if candidate.proofs and overall(candidate.proofs) != "proved":
                 candidate.loss = "Its constraints could not be proved."

@@ -21,6 +21,9 @@ STRESS, STRAIN, PLASTIC, SOFTENING = 0, 6, 12, 16
 STATE, DISSIPATION, LAW_STRAINS, LAW_S3, LAW_SN = 24, 25, 26, 30, 31
 COLUMNS = 32
 
+_NEAR_MISS = 2e-4  # of the largest stress
+_GRADUAL = 3  # after these many halvings, the properties lag as FLAC3D's do
+_HALVINGS = 9  # of the sub-step, in one row
 _TOLERANCE = 1e-11  # on a held stress, and on the plastic strain of a sub-step, relative
 
 
@@ -39,12 +42,12 @@ class _Point(NamedTuple):
     properties: Array
     damage: Array
     stress: Array
-    kappa: Array
+    kappa: Array  # the four plastic strains, and the plastic work
 
 
 @kernel
 def _new_point() -> _Point:
-    return _Point(np.zeros(su.PROPERTIES), np.zeros(2 * LAW_SLOTS), np.zeros(6), np.zeros(4))
+    return _Point(np.zeros(su.PROPERTIES), np.zeros(2 * LAW_SLOTS), np.zeros(6), np.zeros(5))
 
 
 @lean_kernel
@@ -98,57 +101,71 @@ def _hold(
     """Find the held components of `step` that keep their stresses at `goal`, by Newton's method.
 
     Leaves the stress and the plastic increments in `out`, and returns the state bits, or −1 if no strain
-    will do. The update is piecewise linear, so `inverse`, the tangent's, serves until the point changes face.
+    will do. The update is nearly linear on each face, so `inverse`, the tangent's, serves until the point changes face.
     Its rows after the sixth are scratch.
     """
-    count, modulus = len(held), properties[su.BULK] + 4 * properties[su.SHEAR] / 3
+    modulus = properties[su.BULK] + 4 * properties[su.SHEAR] / 3
     size, level = 0.0, 0.0
     for i in range(6):
         size, level = max(size, abs(step[i])), max(level, abs(start[i]))
-    previous, misses, moves = np.inf, inverse[6], inverse[7]
-    for iteration in range(60):
+    previous, least, misses, moves, best = np.inf, np.inf, inverse[6], inverse[7], inverse[15]
+    face = 0
+    for iteration in range(32):
         state = _try_step(properties, start, step, out, work)
-        miss = 0.0
-        for i in range(count):
+        # The shear strains are left alone while their stresses need no help: on an edge they have no stiffness.
+        miss, count, tolerance = 0.0, 0, _TOLERANCE * (level + modulus * size)
+        for i in range(len(held)):
             misses[i] = out.stress[held[i]] - goal[held[i]]
             miss = max(miss, abs(misses[i]))
-        if miss <= _TOLERANCE * (level + modulus * size):
+            if held[i] < 3 or state >= su.JOINT_SHEAR_NOW or abs(misses[i]) > tolerance:
+                count = i + 1
+        if miss <= tolerance:
             return state
         if not miss < np.inf:
-            return -1
-        if miss > 2 * previous and iteration % 8:  # overshot onto another face: go half as far
-            for i in range(count):
+            break
+        if miss < least:
+            least = miss
+            _assign(best, step)
+        if (
+            miss > 2 * previous and state != face and iteration % 8
+        ):  # overshot onto another face: go half as far
+            for i in range(int(inverse[8, 0])):
                 moves[i] /= 2
                 step[held[i]] -= moves[i]
             continue
-        if miss > 0.01 * previous or inverse[8, 0] == 0:
+        if miss > 0.01 * previous or inverse[8, 0] != count:
             # On an edge, where two principal stresses are equal, first lean to one of its faces.
+            lean = min(1e-3 * size, 0.01 * miss / modulus)
+            nudge = max(1e-3 * lean, 1e-9 * (size + level / modulus))
             for i in range(count):
-                step[held[i]] += 1e-3 * size * (i + 1) if held[i] < 3 else 0.0
+                step[held[i]] += lean * (i + 1) if held[i] < 3 else 0.0
             _try_step(properties, start, step, out, work)
             for i in range(count):
                 misses[i] = out.stress[held[i]] - goal[held[i]]
             tangent = inverse[9:]
             for j in range(count):
-                step[held[j]] += 1e-6 * size
+                step[held[j]] += nudge
                 _try_step(properties, start, step, out, work)
-                step[held[j]] -= 1e-6 * size
+                step[held[j]] -= nudge
                 for i in range(count):
-                    tangent[i, j] = (out.stress[held[i]] - goal[held[i]] - misses[i]) / (1e-6 * size)
+                    tangent[i, j] = (out.stress[held[i]] - goal[held[i]] - misses[i]) / nudge
                 tangent[j, j] += 1e-7 * modulus  # a face may offer no stiffness at all
             _invert(tangent, inverse, count)
-            inverse[8, 0] = 1.0
-        previous, longest = miss, 0.0
+            inverse[8, 0] = count
+        previous, face, longest = miss, state, 0.0
         for i in range(count):
             moves[i] = 0.0
             for j in range(count):
                 moves[i] -= inverse[i, j] * misses[j]
             longest = max(longest, abs(moves[i]))
-        reach = (4.0 + iteration) * (size + miss / properties[su.SHEAR])
+        reach = 4.0 * 1.5**iteration * (size + miss / properties[su.SHEAR])
         for i in range(count):
             moves[i] *= min(1.0, reach / longest)
             step[held[i]] += moves[i]
-    return -1
+    # At a corner, where the update jumps from one return to another, no strain may hold the stress exactly.
+    # A near miss is taken, as a servo would take it, and the next sub-step aims at the goal again.
+    _assign(step, best)
+    return _try_step(properties, start, step, out, work) if least <= _NEAR_MISS * level else -1
 
 
 @lean_kernel
@@ -169,7 +186,7 @@ def _substep(
     """
     state = _hold(point.properties, point.stress, goal, held, step, inverse, out, scratch.work)
     low, low_gap = 0.0, out.kappa[0] + out.kappa[1] + out.kappa[2] + out.kappa[3]
-    if state <= 0 or low_gap == 0 or len(laws.index) == 0:
+    if state <= 0 or low_gap == 0 or len(laws.entries) == 0:
         return state
     shares, tolerance = trial.stress, _TOLERANCE * 100 * low_gap
     for i in range(4):
@@ -199,24 +216,13 @@ def _substep(
     return state if high_gap < 0 else -1
 
 
-@lean_kernel
-def _dissipation(properties: Array, before: Array, after: Array, step: Array) -> float:
-    """σ : Δεp, with Δεp the strain that the change in stress does not account for."""
-    bulk, shear = properties[su.BULK], properties[su.SHEAR]
-    change = (after[0] + after[1] + after[2] - before[0] - before[1] - before[2]) / 3
-    total = 0.0
-    for i in range(6):
-        elastic = (after[i] - before[i] - change * (i < 3)) / (2 * shear) + change / (3 * bulk) * (i < 3)
-        total += after[i] * (step[i] - elastic) * (1 if i < 3 else 2)
-    return total
-
-
 @kernel
 def drive(laws: Laws, properties: Array, batch: Batch, scratch: Scratch, history: Array) -> int:
     """Fill `history`, a row for each row of `batch`. Returns the first row that cannot be reached, or −1."""
     point, trial, out = _new_point(), _new_point(), _new_point()
     own, stress, kappa, plastic, work = point.properties, point.stress, point.kappa, out.kappa, scratch.work
     strain, step, before, read_at = np.zeros(6), np.zeros(6), np.zeros(6), np.zeros(4)
+    felt = np.zeros(4)  # the plastic strains at which the laws are read
     strains, detailed = batch.strains, history.shape[1] > PLASTIC
     for test in range(len(properties)):
         _assign(own, properties[test])
@@ -231,19 +237,19 @@ def drive(laws: Laws, properties: Array, batch: Batch, scratch: Scratch, history
             0.0,
             1.0,
         )
+        felt[:] = 0.0
         is_held, goal = batch.held[test], batch.initial_stress[test]
-        held, inverse = np.flatnonzero(is_held), np.zeros((15, 6))
+        held, inverse = np.flatnonzero(is_held), np.zeros((16, 6))
         if not read_laws(laws, own, point.damage, kappa, stress, scratch):
             return batch.first[test]
-        on_stress = laws.index[:, 4].sum() > 0
-        state, dissipated, last = 0, 0.0, 0.0
+        on_stress = laws.entries[:, 4].sum() > 0
+        state, last = 0, 0.0
         for row in range(batch.first[test], batch.first[test + 1]):
             travel = 0.0
             for i in range(6):
                 travel = max(travel, 0.0 if is_held[i] else abs(strains[row, i] - strain[i]))
-            for left in range(
-                int(np.ceil(travel / batch.largest_step[test] - 1e-9)) if len(held) else 1, 0, -1
-            ):
+            left, halvings = int(np.ceil(travel / batch.largest_step[test] - 1e-9)) if len(held) else 1, 0
+            while left > 0:
                 driven = 0.0
                 for i in range(6):
                     if not is_held[i]:
@@ -253,25 +259,36 @@ def drive(laws: Laws, properties: Array, batch: Batch, scratch: Scratch, history
                     _assign(before, stress)
                     _assign(read_at, kappa)
                 if len(held):
-                    for i in held:  # the sub-step before is a good first guess
-                        step[i] *= driven / last if last * driven > 0 else 0.0
-                    now, last = _substep(laws, point, goal, held, step, inverse, trial, out, scratch), driven
-                    if now < 0:
-                        return row
+                    for axis in held:  # the sub-step before is a good first guess
+                        step[axis] = step[axis] * driven / last if last * driven > 0 else 0.0
+                    if halvings < _GRADUAL:
+                        now = _substep(laws, point, goal, held, step, inverse, trial, out, scratch)
+                    else:
+                        now = _hold(own, stress, goal, held, step, inverse, out, work)
+                    last = driven
+                    if now < 0:  # one pass of the update is discontinuous in a step that is too long
+                        if halvings == _HALVINGS:
+                            return row
+                        left, halvings, last, inverse[8, 0] = 2 * left, halvings + 1, 0.0, 0.0
+                        continue
                     state = su.aged(state) | now
                     _assign(own, out.properties)
                     _assign(stress, out.stress)
                 else:
                     state = update(own, stress, step, state, plastic, work)
+                left -= 1
                 for i in range(6):
                     strain[i] += step[i]
-                for i in range(4):
+                for i in range(5):
                     kappa[i] += plastic[i]
-                yielded = plastic[0] + plastic[1] + plastic[2] + plastic[3] > 0
-                if (yielded or on_stress) and not read_laws(laws, own, point.damage, kappa, stress, scratch):
+                changed = on_stress
+                for i in range(4):
+                    # A sudden drop in strength would be one long step for the update, so it is spread out.
+                    gradual = halvings >= _GRADUAL and left > 0
+                    reached = min(kappa[i], felt[i] + 50 * abs(driven)) if gradual else kappa[i]
+                    changed, felt[i] = changed or reached != felt[i], reached
+                if changed and not read_laws(laws, own, point.damage, felt, stress, scratch):
                     return row
-                if detailed and yielded:
-                    dissipated += _dissipation(own, before, stress, step)
             for i in range(6):
                 history[row, STRESS + i], history[row, STRAIN + i] = stress[i], strain[i]
             if detailed:
@@ -280,7 +297,7 @@ def drive(laws: Laws, properties: Array, batch: Batch, scratch: Scratch, history
                     history[row, LAW_STRAINS + i] = kappa[i] if len(held) else read_at[i]
                 for i in range(8):
                     history[row, SOFTENING + i] = own[i]
-                history[row, STATE], history[row, DISSIPATION] = state, dissipated
+                history[row, STATE], history[row, DISSIPATION] = state, kappa[su.WORK]
                 history[row, LAW_S3] = confinements(own, stress if len(held) else before, work)[0]
                 history[row, LAW_SN] = -su.traction(own, stress)[0]
     return -1

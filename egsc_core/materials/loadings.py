@@ -14,7 +14,7 @@ from egsc_core.arrays import Array
 from egsc_core.errors import InputError
 
 COMPONENTS = ("xx", "yy", "zz", "xy", "yz", "xz")
-SUBSTEPS = 100  # at least these many cover a laboratory test's range of strain
+SUBSTEPS = 60  # at least these many cover a laboratory test's range of strain
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def triaxial(axial_strain: ArrayLike, confinement: float = 0.0, intermediate: fl
         "lateral_strain": _reading(exx=-0.5, eyy=-0.5),
         "volumetric_strain": _reading(exx=-1, eyy=-1, ezz=-1),
     }
-    strains = np.outer(axial_strain, [0, 0, -1.0, 0, 0, 0])
+    strains = np.outer(np.asarray(axial_strain, dtype=float), [0, 0, -1.0, 0, 0, 0])
     initial = -np.array([confinement, middle, middle, 0.0, 0.0, 0.0])
     return Loading("triaxial", strains, (True, True, False, True, True, True), initial, readings)
 
@@ -96,6 +96,6 @@ def direct_shear(shear_strain: ArrayLike, normal_stress: float) -> Loading:
         "shear_stress": _reading(sxz=1),
         "normal_strain": _reading(ezz=-1),
     }
-    strains = np.outer(shear_strain, [0, 0, 0, 0, 0, 0.5])
+    strains = np.outer(np.asarray(shear_strain, dtype=float), [0, 0, 0, 0, 0, 0.5])
     initial = -normal_stress * np.array([1.0, 1.0, 1.0, 0.0, 0.0, 0.0])
     return Loading("direct-shear", strains, (False, False, True, False, False, False), initial, readings)

@@ -92,7 +92,7 @@ class Material:
                 raise self._fail(
                     f"{self.model!r} counts no plastic strain. Use {' or '.join(SOFTENING_MODELS)}."
                 )
-            if "sn" in law.variables and "joint-strength" not in KEYWORDS[self.model]:
+            if "sn" in law.variables and not self.jointed:
                 raise self._fail(f"{self.model!r} has no joint, so {keyword} cannot depend on sn.")
             return law
         if keyword == "flag-brittle" and isinstance(value, bool):
@@ -142,6 +142,10 @@ class Material:
         return replace(self, properties=kept | dict(properties), place=place or self.place)
 
     @property
+    def jointed(self) -> bool:
+        return "ubiquitous" in self.model
+
+    @property
     def laws(self) -> dict[int, Law]:
         laws = {}
         for keyword, value in self.properties.items():
@@ -157,10 +161,9 @@ class Material:
         moduli = sorted(set(given) & set(_ELASTIC[:4]))
         if moduli not in (["bulk", "shear"], ["poisson", "young"]):
             raise self._fail(f"give bulk and shear, or young and poisson; found {moduli or 'none of them'}.")
-        has_joint = "joint-strength" in KEYWORDS[self.model]
         needed = [] if self.model == "elastic" else list(_MATRIX[:2])
         if JOINT_STRENGTH not in laws:
-            needed += _JOINT[:2] * has_joint
+            needed += _JOINT[:2] * self.jointed
         elif clash := [key for key in given if key.removeprefix("table-") in _JOINT[:2]]:
             raise self._fail(
                 f"joint-strength sets the joint's cohesion and friction, so {clash[0]} cannot be given."

@@ -70,12 +70,9 @@ class History:
 class Rig:
     """Tests made ready to be replayed many times. `attributes` names those that the laws may use."""
 
-    def __init__(
-        self, loadings: Sequence[Loading], attributes: Sequence[str], jointed: bool, finer: int = 1
-    ) -> None:
+    def __init__(self, loadings: Sequence[Loading], attributes: Sequence[str], finer: int = 1) -> None:
         self.loadings, self.inputs = loadings, (*STATE_VARIABLES, *attributes)
-        # Without a joint, shear stresses stay zero by symmetry, and need not be held.
-        held = np.array([loading.held for loading in loadings]) & (jointed | (np.arange(6) < 3))
+        held = np.array([loading.held for loading in loadings])
         ranges = [
             np.ptp(np.vstack([np.zeros(6), loading.strains]), axis=0).max() or 1.0 for loading in loadings
         ]
@@ -132,7 +129,7 @@ class Rig:
             test, row = self.locate(failed)
             raise InputError(
                 f"{places[test]}, row {row + 1}: the material cannot carry the stresses that this test holds, "
-                "or one of its laws is not finite there."
+                "or a law is not finite there. A sudden loss of strength at low confinement can do this."
             )
         return [
             History(*pair)
@@ -153,6 +150,6 @@ def replay(material: Material, loading: Loading, **attributes: float) -> History
     used = {name for law in material.laws.values() if isinstance(law, Formula) for name in law.variables}
     if missing := used - {*STATE_VARIABLES, *known}:
         raise InputError(f"{material.place}: a law needs the attribute {min(missing)!r}.")
-    rig = Rig([replace(loading, attributes=known)], list(known), "ubiquitous" in material.model)
+    rig = Rig([replace(loading, attributes=known)], list(known))
     laws = pack(material.laws, rig.inputs, ANY_STRESS, 1.0, material.heals)
     return rig.histories(laws, material.vector()[None], [f"The {loading.kind} test"])[0]

@@ -28,7 +28,7 @@ _PROPERTY, _FIRST, _LAST, _IS_FORMULA, _ON_STRESS, _FIRST_COEFFICIENT = range(6)
 class Laws(NamedTuple):
     """The laws of one material, packed for the kernels."""
 
-    index: Code  # a row for each law
+    entries: Code  # a row for each law
     code: Code
     constants: Array
     theta: Array
@@ -51,7 +51,9 @@ def pack(
     laws: Mapping[int, Law], inputs: Sequence[str], limits: Array, strain_unit: float, heals: bool
 ) -> Laws:
     """Coefficients go into `theta` in the order of `laws`."""
-    index, code, constants, theta, tables = [], [np.empty((0, 4), dtype=np.int64)], [], [], [np.empty((0, 2))]
+    index, code, tables = [], [np.empty((0, 4), dtype=np.int64)], [np.empty((0, 2))]
+    constants: list[float] = []
+    theta: list[float] = []
     for slot, law in laws.items():
         if isinstance(law, Formula):
             program, first = Program(law, inputs), len(constants)
@@ -73,13 +75,12 @@ def pack(
     )
 
 
-def scratch_for(laws: Laws, inputs: int) -> Scratch:
+def scratch_for(laws: Laws, width: int) -> Scratch:
     rows = len(laws.code)
-    return Scratch(
-        *(np.zeros(shape) for shape in ((inputs, 1), (rows, 1), (rows, 1), (len(laws.theta), 1))),
-        np.ones(1),
-        np.zeros((6, 3)),
+    inputs, values, adjoints, gradient = (
+        np.zeros((count, 1)) for count in (width, rows, rows, len(laws.theta))
     )
+    return Scratch(inputs, values, adjoints, gradient, np.ones(1), np.zeros((6, 3)))
 
 
 @lean_kernel
@@ -111,7 +112,7 @@ def read_laws(
     A law in stress could give back lost strength when a point is confined again. To prevent that, `damage`
     keeps, for each law, the plastic strain of its peak and the least share of that peak held since.
     """
-    index, inputs, values = laws.index, scratch.inputs, scratch.values
+    index, inputs, values = laws.entries, scratch.inputs, scratch.values
     located = False
     for row in range(len(index)):
         slot, first, last = index[row, _PROPERTY], index[row, _FIRST], index[row, _LAST]

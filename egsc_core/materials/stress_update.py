@@ -19,8 +19,8 @@ BULK, SHEAR, NORMAL_X, NORMAL_Y, NORMAL_Z, BRITTLE, HAS_MATRIX, HAS_JOINT = rang
 N_FRICTION, N_DILATION, TAN_FRICTION, TAN_JOINT_FRICTION, TAN_JOINT_DILATION = range(16, 21)
 PROPERTIES = 21
 
-# The four measures of plastic strain.
-MATRIX_SHEAR, MATRIX_TENSION, JOINT_SHEAR, JOINT_OPENING = range(4)
+# What a step adds: the four measures of plastic strain, and the plastic work σ : Δεp of its returns.
+MATRIX_SHEAR, MATRIX_TENSION, JOINT_SHEAR, JOINT_OPENING, WORK = range(5)
 
 # FLAC3D's state bits for this step. Each one's bit for earlier steps is four times as large.
 SHEAR_NOW, TENSION_NOW, JOINT_SHEAR_NOW, JOINT_TENSION_NOW = 1, 2, 16, 32
@@ -121,6 +121,9 @@ def _yield_matrix(properties: Array, stress: Array, plastic: Array, work: Array,
         plastic[MATRIX_SHEAR] = 0.0
         plastic[MATRIX_TENSION] = max((s1 + s2 + s3 - 3 * limit) / (a1 + 2 * a2), 0.0)
         state |= TENSION_NOW
+    mean = (s1 + s2 + s3 - r1 - r2 - r3) / 3
+    distortion = r1 * (s1 - r1 - mean) + r2 * (s2 - r2 - mean) + r3 * (s3 - r3 - mean)
+    plastic[WORK] += distortion / (a1 - a2) + (r1 + r2 + r3) * mean / (a1 + 2 * a2)
     for component in range(6):
         i = 3 + (component if component < 3 else 1 if component == 4 else 0)
         j = 3 + (component if component < 3 else 1 if component == 3 else 2)
@@ -171,6 +174,7 @@ def _yield_joint(properties: Array, stress: Array, plastic: Array, a1: float, a2
         slip, relief, state = -tau, cohesion / tan_phi - normal, state | JOINT_TENSION_NOW
         plastic[JOINT_SHEAR], plastic[JOINT_OPENING] = 0.0, -relief / a1
     x, y, z = properties[NORMAL_X], properties[NORMAL_Y], properties[NORMAL_Z]
+    plastic[WORK] -= (normal + relief) * relief / a1 + 2 * (tau + slip) * slip / (a1 - a2)
     share = slip / tau if tau > 0 else 0.0
     around = relief * a2 / a1
     along = relief - around
@@ -198,7 +202,7 @@ def _surely_elastic(properties: Array, stress: Array) -> bool:
 
 @lean_kernel
 def update(properties: Array, stress: Array, strain: Array, state: int, plastic: Array, work: Array) -> int:
-    """Advance `stress` by the increment `strain`, put the four plastic increments in `plastic`, and return
+    """Advance `stress` by the increment `strain`, put what the step adds in `plastic`, and return
     the new state bits. `work` is a 6 × 3 scratch array.
 
     The tensile strengths in `properties` are cut to the apex c/tan φ for good, as FLAC3D's are.
@@ -208,7 +212,7 @@ def update(properties: Array, stress: Array, strain: Array, state: int, plastic:
     pressure = a2 * (strain[0] + strain[1] + strain[2])
     for i in range(6):
         stress[i] += 2 * shear * strain[i] + (pressure if i < 3 else 0.0)
-    for i in range(4):
+    for i in range(5):
         plastic[i] = 0.0
     state = aged(state)
     if properties[HAS_MATRIX]:

@@ -47,6 +47,13 @@ class Fit:
     def law(self) -> Formula:
         return self.program.with_values(self.theta)
 
+    def confounded(self) -> Mask:
+        """The entries of `theta` that the observations ignore, or for which others can stand in."""
+        norms = np.sqrt(np.diag(self.curvature))
+        scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+        correlation = np.nan_to_num(self.curvature * np.outer(scale, scale))
+        return np.diag(np.linalg.inv(correlation + 1e-9 * np.eye(len(scale)))) > 1e6
+
     def at(self, points: Array) -> Array:
         return self.program.values(points, self.coefficients)
 
@@ -158,6 +165,10 @@ class Problem(ABC):
 
     def check_baseline(self, fit: Fit) -> None:  # noqa: B027
         """Raise if the fitted baseline shows that the observations say nothing of the law."""
+
+    def objection(self, fit: Fit, baseline: Fit) -> str:
+        """Why the forward model cannot admit this fit, if it cannot. It must be quick."""
+        return ""
 
     def further_conditions(self, fit: Fit) -> list[Condition]:
         """Constraints that depend on the forward model's fitted parameters."""

@@ -44,6 +44,17 @@ def read_specimens(
     ]
     for specimen in specimens:
         specimen.material.check()
+        used = {
+            name
+            for law in specimen.material.laws.values()
+            if isinstance(law, Formula)
+            for name in law.variables
+        }
+        if missing := used - {*STATE_VARIABLES, *specimen.spec.attributes}:
+            name = min(missing)
+            raise InputError(
+                f"{specimen.place}: a law uses {name!r}, so give it, as attributes = {{ {name} = ... }}."
+            )
         if laws and any(
             key.startswith("table-")
             or SLOTS.get(key) in specimen.material.laws

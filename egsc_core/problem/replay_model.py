@@ -8,28 +8,28 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import least_squares
 
 from egsc_core.arrays import Array, Indices
 from egsc_core.errors import InputError
-from egsc_core.formula import Formula, Program, constant
-from egsc_core.materials import History, driver
+from egsc_core.formula import Formula, Program
+from egsc_core.materials import History
 from egsc_core.materials.material import SLOTS
 from egsc_core.materials.rig import Rig
-from egsc_core.materials.softening import MEASURES, STATE_VARIABLES, Laws, pack
-from egsc_core.problem import replay_checks
+from egsc_core.materials.softening import STATE_VARIABLES, Laws, pack
+from egsc_core.problem import implied_law, replay_checks, replay_queries
 from egsc_core.problem.base import Fit, Problem, Query, Rows
 from egsc_core.problem.constraints import Condition
 from egsc_core.problem.folds import Fold, group_folds
 from egsc_core.problem.replay_schema import ReplaySpec
-from egsc_core.problem.specimens import Specimen, applied_stress, specimen_from_table, variation
+from egsc_core.problem.specimens import Specimen, specimen_from_table
 from egsc_core.problem.tables import frame_table
 
 MIN_TESTS = 3
 _MAX_FOLDS = 6
-_MAX_ITERATIONS = 25
+_MAX_ITERATIONS = 16
 _STEP = 1e-6  # of a finite difference, relative
-_QUERY_POINTS = 8  # that stand for what one test would show of the law
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,9 +43,15 @@ class ReplayProblem(Problem):
     strain_noise: float  # of a measured strain
     pool: Array | None  # rows of test number, stress and strain
 
+    white: bool = False  # whether a law has been found whose residuals are mere noise
+
     passes = 4
     capacity = 18
     fold_effort = 0.4
+
+    @property
+    def controlled(self) -> bool:
+        return self.white
 
     @cached_property
     def rig(self) -> Rig:
@@ -54,7 +60,7 @@ class ReplayProblem(Problem):
     def _rig(self, finer: int = 1) -> Rig:
         attributes = [name for name in self.domain.names if name not in STATE_VARIABLES]
         loadings = [specimen.loading for specimen in self.specimens]
-        return Rig(loadings, attributes, "ubiquitous" in self.spec.material.model, finer)
+        return Rig(loadings, attributes, finer)
 
     @cached_property
     def owners(self) -> Indices:
@@ -65,8 +71,6 @@ class ReplayProblem(Problem):
     @cached_property
     def _instruments(self) -> tuple[Any, Array]:
         """The observations as a linear function of the replayed stresses and strains."""
-        from scipy import sparse
-
         blocks, offsets = [], []
         for specimen in self.specimens:
             unit = np.vstack([np.zeros(12), np.eye(12)])
@@ -106,7 +110,7 @@ class ReplayProblem(Problem):
     def fitted_parameters(self, theta: Array) -> dict[str, float]:
         return dict(zip(self.parameters, theta[len(theta) - len(self.parameters) :].tolist(), strict=True))
 
-    def _replayer(
+    def replayer(
         self, law: Formula, rig: Rig | None = None, detailed: bool = False
     ) -> Callable[[Array], Array]:
         laws = self.laws(law)
@@ -122,7 +126,7 @@ class ReplayProblem(Problem):
 
     def table(self, fit: Fit) -> Array:
         """The rows of every test, in full."""
-        return self._replayer(fit.program.formula, detailed=True)(fit.theta)
+        return self.replayer(fit.program.formula, detailed=True)(fit.theta)
 
     def histories(
         self, law: Formula | None = None, parameters: Mapping[str, float] | None = None
@@ -147,7 +151,7 @@ class ReplayProblem(Problem):
         )
 
     def predict(self, program: Program, theta: Array) -> Array:
-        return self.observe(self._replayer(program.formula)(theta))
+        return self.observe(self.replayer(program.formula)(theta))
 
     def start(self, program: Program) -> tuple[Array, Array]:
         own = np.array(list(self.parameters.values())).reshape(-1, 3)
@@ -155,9 +159,8 @@ class ReplayProblem(Problem):
 
     def starting_from(self, fit: Fit) -> Self:
         values = self.fitted_parameters(fit.theta)
-        return replace(
-            self, parameters={name: (values[name], *rest) for name, (_, *rest) in self.parameters.items()}
-        )
+        parameters = {name: (values[name], low, high) for name, (_, low, high) in self.parameters.items()}
+        return replace(self, parameters=parameters, white=self.redundancy(fit) < 2)
 
     def _slopes(self, program: Program, run: Callable[[Array], Array], theta: Array, centre: Array) -> Array:
         """Finite differences. A coefficient's step moves the law by about a millionth of its size."""
@@ -180,12 +183,12 @@ class ReplayProblem(Problem):
         return np.hstack([self.domain.rim(16), self.domain.spread(48)])
 
     def linearise(self, program: Program, theta: Array) -> tuple[Array, Array]:
-        run = self._replayer(program.formula)
+        run = self.replayer(program.formula)
         centre = self.observe(run(theta))
         return centre, self._slopes(program, run, theta, centre)
 
     def solve(self, program: Program, start: Array, evaluations: int) -> Fit:
-        run, bounds = self._replayer(program.formula), self.start(program)[1]
+        run, bounds = self.replayer(program.formula), self.start(program)[1]
         latest: dict[bytes, Array] = {}
 
         def predicted(theta: Array) -> Array:
@@ -222,69 +225,11 @@ class ReplayProblem(Problem):
         slopes = jacobian(theta)
         return Fit(program, theta, float(np.sum(residuals(theta) ** 2)), slopes.T @ slopes)
 
-    def _law_points(self, table: Array) -> tuple[Array, Array]:
-        """Where each row read the target's law, and the rows in which its own kind of yield went on."""
-        measure, batch = MEASURES[SLOTS[self.target]], self.rig.batch
-        inputs = np.repeat(batch.attributes, np.diff(batch.first), axis=0).T
-        inputs[0] = table[:, driver.LAW_STRAINS + measure] * self.spec.units.per_fraction
-        inputs[1:3] = table[:, [driver.LAW_S3, driver.LAW_SN]].T
-        strain = table[:, driver.PLASTIC + measure]
-        before = np.roll(strain, 1)
-        before[batch.first[:-1]] = 0.0
-        return inputs[[self.rig.inputs.index(name) for name in self.domain.names]], strain > before
-
     def rows(self, fit: Fit) -> Rows:
-        """The property that the measurements imply, in each row where the replay is yielding.
-
-        The law is shifted by a small constant, which shows how each reading and the plastic strain respond.
-        Least squares then gives, for each row, the shift δ that would match it: there the law is f(x) + δ.
-        """
-        shift = 1e-5 * self.scale
-        table = self.table(fit)
-        shifted = self._replayer(Formula("add", (fit.program.formula, constant(shift))), detailed=True)(
-            fit.theta
-        )
-        (points, yielding), moved = self._law_points(table), self._law_points(shifted)[0]
-        response = np.nan_to_num((self.observe(shifted) - self.observe(table)) / shift / self.sd)
-        information = np.bincount(self.owners, response**2, len(table))
-        pull = np.bincount(
-            self.owners, response * np.nan_to_num(self.observed - self.observe(table)) / self.sd, len(table)
-        )
-        yielding &= information > 1e-4 * information.max()
-        if not yielding.any():  # nothing is learnt
-            corner = self.domain.spread(1)
-            return Rows(corner, fit.at(corner), np.array([1e6 * self.scale]))
-        offsets = pull[yielding] / information[yielding]
-        points = points[:, yielding] + np.nan_to_num(moved - points)[:, yielding] / shift * offsets
-        points = np.clip(points, self.domain.low[:, None], self.domain.high[:, None])
-        return Rows(points, fit.at(points) + offsets, information[yielding] ** -0.5)
-
-    def reached(self, fit: Fit) -> float:
-        """The largest plastic strain in any test, in the problem's unit."""
-        measure = driver.PLASTIC + MEASURES[SLOTS[self.target]]
-        return float(np.nanmax(self.table(fit)[:, measure], initial=0.0)) * self.spec.units.per_fraction
-
-    def levelled(self, fit: Fit) -> bool:
-        """Whether the law has stopped changing where the tests end: by under 2% of its fall, over their last fifth."""
-        if "kappa" not in self.domain.names:
-            return True
-        axis, points = self.domain.names.index("kappa"), self.rows(fit).points
-        line = np.repeat(points[:, [points[axis].argmax()]], 51, axis=1)
-        line[axis] = np.linspace(self.domain.low[axis], line[axis, 0], 51)
-        values = fit.at(line)
-        return bool(np.ptp(values[40:]) <= 0.02 * np.ptp(values))
+        return implied_law.rows(self, fit)
 
     def tested(self, fit: Fit) -> Array:
-        """A residual strength that was observed counts as tested at any larger plastic strain."""
-        points = self.rows(fit).points
-        if "kappa" not in self.domain.names or not self.levelled(fit):
-            return points
-        axis = self.domain.names.index("kappa")
-        ends = points[:, points[axis] > 0.6 * points[axis].max()]
-        ends = ends[:, :: 1 + ends.shape[1] // 20]
-        beyond = np.repeat(ends, 12, axis=1)
-        beyond[axis] = np.tile(np.linspace(points[axis].max(), self.domain.high[axis], 12), ends.shape[1])
-        return np.hstack([points, beyond])
+        return implied_law.tested(self, fit)
 
     def for_selection(self) -> Self:
         if len(self.specimens) < MIN_TESTS:
@@ -297,7 +242,7 @@ class ReplayProblem(Problem):
         return self
 
     def check_baseline(self, fit: Fit) -> None:
-        if self.reached(fit) == 0:
+        if implied_law.reached(self, fit) == 0:
             raise InputError(
                 f"{self.source}, [baseline]: with these properties the material never yields in the way that "
                 f"{self.target} governs, so the tests say nothing of it. Check the target, the units and the starts."
@@ -345,72 +290,32 @@ class ReplayProblem(Problem):
             1.0, sum(float(np.sum(part.sum(axis=0) ** 2)) for part in series) / total / self.redundancy(fit)
         )
 
+    def objection(self, fit: Fit, baseline: Fit) -> str:
+        """A cohesion that rises in step with confinement is friction by another name. By convention, whatever a
+        fitted parameter can express belongs to that parameter."""
+        count = len(self.parameters)
+        lost = (
+            fit.confounded()[len(fit.theta) - count :] & ~baseline.confounded()[len(baseline.theta) - count :]
+        )
+        names = [name for name, is_lost in zip(self.parameters, lost, strict=True) if is_lost]
+        return (
+            f"It duplicates the fitted {' and '.join(names)}, and the tests cannot tell the two apart."
+            if names
+            else ""
+        )
+
     def further_conditions(self, fit: Fit) -> list[Condition]:
         return replay_checks.dilation_limits(
             self.target, self.properties(self.fitted_parameters(fit.theta)), self.specimens[0].material
         )
 
     def further_checks(self, fit: Fit) -> dict[str, bool]:
-        table, finer = self.table(fit), self._replayer(fit.program.formula, self._rig(finer=2))(fit.theta)
+        table, finer = self.table(fit), self.replayer(fit.program.formula, self._rig(finer=2))(fit.theta)
         moved = (self.observe(finer) - self.observe(table)) / self.sd * self.noise.value
         return replay_checks.physical(table, self.rig.batch.first, moved, self.noise.value)
 
-    def _offered(self, settings: Mapping[str, float]) -> Specimen:
-        return variation(
-            self.patterns[int(settings["like_test"]) - 1],
-            settings["stress"],
-            settings["strain"],
-            self.spec.units,
-        )
-
     def queries(self, fit: Fit) -> list[Query]:
-        offers = self._default_pool() if self.pool is None else self.pool
-        done = {(s.name, applied_stress(s)) for s in self.specimens if s not in self.patterns}
-        queries = []
-        for number, stress, strain in offers.tolist():
-            settings = {"like_test": number, "stress": stress, "strain": strain}
-            if (self._label(settings), stress) in done:
-                continue
-            alone = replace(self, specimens=[self._offered(settings)])
-            points, yielding = alone._law_points(alone.table(fit))
-            points = points[:, yielding & alone.domain.contains(np.nan_to_num(points, nan=np.inf))]
-            if points.size:
-                points = points[:, np.linspace(0, points.shape[1] - 1, _QUERY_POINTS).round().astype(int)]
-                queries.append((settings, points))
-        sd = np.full(_QUERY_POINTS, np.median(self.rows(fit).sd))
-        return [Query(settings, points, sd) for settings, points in queries]
-
-    def _default_pool(self) -> Array:
-        """The longest test of each kind, over the range of stress, taken as far as it was and twice and four times as far."""
-        longest = {
-            s.spec.kind: number
-            for number, s in sorted(
-                enumerate(self.patterns, 1), key=lambda e: np.abs(e[1].loading.strains).max()
-            )
-        }
-        tested = [applied_stress(specimen) for specimen in self.patterns]
-        ends = next(
-            (self.spec.variables[name].domain for name in ("s3", "sn") if name in self.spec.variables),
-            (min(tested), max(tested)),
-        )
-        offers = []
-        for number in longest.values():
-            pattern = self.patterns[number - 1]
-            reach = np.abs(pattern.columns[pattern.driven]).max()
-            stresses = np.unique(np.linspace(max(ends[0], 0), ends[1], 9)) + pattern.spec.pore_pressure * (
-                ends != (min(tested), max(tested))
-            )
-            offers += [
-                (number, stress, reach * n)
-                for stress in stresses
-                for n in (1, 2, 4)
-                if reach * n <= 0.5 * self.spec.units.per_fraction or n == 1
-            ]
-        return np.array([[float(f"{value:.4g}") for value in offer] for offer in offers])
-
-    @staticmethod
-    def _label(settings: Mapping[str, float]) -> str:
-        return f"like test {settings['like_test']:g}, at {settings['stress']:g}, to {settings['strain']:g}"
+        return replay_queries.queries(self, fit)
 
     def measured(self, query: Query, response: Any) -> Self:
         import pandas as pd
@@ -421,9 +326,14 @@ class ReplayProblem(Problem):
             raise InputError(
                 f"measure returned {repr(response)[:80]}, which is not a table of named columns."
             ) from None
-        offered = self._offered(query.settings)
+        offered = replay_queries.offered(self, query.settings)
         specimen = specimen_from_table(
-            offered.spec, self._label(query.settings), table.source, offered.material, table, self.spec.units
+            offered.spec,
+            replay_queries.label(query.settings),
+            table.source,
+            offered.material,
+            table,
+            self.spec.units,
         )
         replay_checks.require_measured([specimen])
         observed, sd = observations([specimen], self.noise.value, self.strain_noise)

@@ -48,6 +48,9 @@ class TestSpec(Section):
     noise: Positive | None = None
     substeps: Annotated[int, Field(ge=1, le=100_000)] = SUBSTEPS
 
+    def label(self, number: int) -> str:
+        return self.name or (self.file.stem if self.file else f"test {number}")
+
 
 class Laboratory(Section):
     """Enough to replay: a material, and tests."""

@@ -76,7 +76,7 @@ def read_specimen(spec: TestSpec, number: int, material: Material, units: Units,
         raise InputError(
             f"{place}: give a file or, for a laboratory test that is only to be replayed, a path."
         )
-    name = spec.name or (spec.file.stem if spec.file else f"test {number}")
+    name = spec.label(number)
     if spec.file is None:
         turns = [0.0, *spec.path]
         legs = [np.linspace(a, b, _PATH_ROWS // len(spec.path) + 6)[1:] for a, b in pairwise(turns)]

@@ -25,7 +25,7 @@ _OPERATORS = {"add": 0.0, "multiply": 4.0, "replace": 1.5}
 # A coefficient that the data leave open is redundant, or is running off to hide a singular law.
 _LEAST_SHRINKAGE = 1.8
 # Where no short formula is likely to be the truth, shortness counts for less.
-_ROUGH_STEEPNESS = 0.65
+_ROUGH_STEEPNESS = 0.5
 _PRIOR_WIDTH = 2.5  # a coefficient's prior deviation, as a multiple of its size
 _LEAST_EFFECT = 0.3  # and at least enough to move the law by this share of the baseline's error
 

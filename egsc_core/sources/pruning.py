@@ -13,6 +13,12 @@ from egsc_core.sources.growth import sums, swap
 _PLAIN_EXPONENTS = (-2.0, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 
 
+def without_a_term(expression: Formula) -> Iterator[Formula]:
+    for total in sums(expression):
+        for place in range(len(total.args) if total.op == "add" else 0):
+            yield swap(expression, total, add(*total.args[:place], *total.args[place + 1 :]))
+
+
 def local_edits(
     expression: Formula, points: Array, inputs: Sequence[str], sizes: Array, factor_itself: bool
 ) -> Iterator[Formula]:
@@ -42,6 +48,7 @@ def local_edits(
         )
         return mul(coefficient(size**exponent), (base / size) ** coefficient(exponent))
 
+    yield from without_a_term(expression)
     for total in sums(expression):
         terms = total.operands("add")
         if not any(map(is_number, terms)):
@@ -51,7 +58,6 @@ def local_edits(
             others = terms[:place] + terms[place + 1 :]
             variants = list(_bent(term, peak(term))) if total is expression and factors else []
             if others:
-                yield swap(expression, total, add(*others))
                 yield from (swap(expression, total, merged) for merged in _merged(term, others))
             if not amplitude.anonymous:
                 variants.append(mul(coefficient(1.0), term))

@@ -15,7 +15,7 @@ from egsc_core.problem import Correction, Fit, Frame
 from egsc_core.sources.brief import Brief
 from egsc_core.sources.growth import Growth
 from egsc_core.sources.plausibility import Plausibility
-from egsc_core.sources.pruning import local_edits
+from egsc_core.sources.pruning import local_edits, without_a_term
 from egsc_core.sources.shapes import Dictionary
 
 _FITS = 1400  # a search of full effort ends after these many fits without a better law
@@ -41,6 +41,10 @@ class _Trial:
     fit: Fit
     score: float
     admissible: bool | None = None  # None until it is needed
+
+    @property
+    def fitted(self) -> Correction:
+        return self.correction.updated(self.fit.program, self.fit.theta)
 
     @property
     def standing(self) -> float:
@@ -186,7 +190,7 @@ class _Search:
         return None
 
     def expand(self, trial: _Trial, edits: int) -> None:
-        parent = trial.correction.updated(trial.fit.program, trial.fit.theta)
+        parent = trial.fitted
         if parent.law is parent.frame.baseline:
             return
         for expression in (
@@ -217,12 +221,27 @@ class _Search:
             sizes[len(trial.fit.theta)] += 1
             chosen.append(trial)
         if self.brief.capacity:
-            # The rows are only approximate, so the best of every size gets its chance.
-            rank: Counter[int] = Counter()
-            order = {}
-            for trial in (trial for trial in chosen if trial.admissible):
-                size = trial.correction.expression.key.count("#") + len(trial.correction.law.coefficients)
-                rank[size] += 1
-                order[trial] = rank[size] + 0.4 * max(size - 4, 0) + (size < 2)
-            chosen = sorted(order, key=order.__getitem__)[: self.brief.capacity]
-        return [t.correction.updated(t.fit.program, t.fit.theta) for t in chosen]
+            return self.few(chosen, self.brief.capacity)
+        return [trial.fitted for trial in chosen]
+
+    def few(self, trials: list[_Trial], count: int) -> list[Correction]:
+        """Where fits are costly the rows are only approximate, so the best of every size gets its chance.
+
+        So do the leaders less a term, since a term may only be making up for an error in the rows.
+        """
+        rank: Counter[int] = Counter()
+        order = {}
+        for trial in (trial for trial in trials if trial.admissible):
+            size = len(trial.fit.theta)
+            rank[size] += 1
+            order[trial] = rank[size] + 0.4 * max(size - 4, 0) + (size < 2)
+        leaders = [*self.brief.known[:1], *(trial.fitted for trial in list(order)[:1])]
+        pruned = [
+            Correction(leader.frame, expression, Systematic.name, fitted=True)
+            for leader in leaders
+            for expression in without_a_term(leader.expression)
+            if expression.anonymous and expression.variables
+        ][: count // 3]
+        return pruned + [
+            trial.fitted for trial in sorted(order, key=order.__getitem__)[: count - len(pruned)]
+        ]

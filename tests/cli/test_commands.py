@@ -1,4 +1,5 @@
 import io
+import math
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from typer.testing import CliRunner
 
 from egsc_cli.commands import app
 from egsc_core import load_result
-from tests.support import DOLOMITE, frame
+from tests.support import DOLOMITE, ROOT, frame
 
 
 def egsc(*words):
@@ -83,3 +84,19 @@ def test_predict_refuses_a_point_outside_the_domain_and_a_damaged_result(dolomit
     assert "line 3: s2 = 900" in egsc("predict", tmp_path, tmp_path / "points.csv").stderr
     path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 99'))
     assert "Upgrade egsc" in egsc("predict", tmp_path, tmp_path / "points.csv").stderr
+
+
+def test_replay_writes_each_history_and_a_plot(tmp_path):
+    assert egsc("replay", ROOT / "examples" / "replay" / "tests.toml", "--out", tmp_path).exit_code == 0
+    shear = pd.read_csv(tmp_path / "history_4.csv")
+    assert shear.shear_stress.max() == pytest.approx(4 + 4 * math.tan(math.radians(28)), rel=0.01)
+    assert (tmp_path / "histories.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_replay_never_overwrites_a_test(tmp_path):
+    shutil.copytree(ROOT / "examples" / "softening", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "pc2.csv").rename(tmp_path / "history_1.csv")
+    problem = tmp_path / "problem.toml"
+    problem.write_text(problem.read_text().replace("pc2.csv", "history_1.csv"))
+    assert "one of the tests' own files" in egsc("replay", problem, "--out", tmp_path).stderr
+    assert egsc("replay", problem, "--out", tmp_path / "out").exit_code == 0

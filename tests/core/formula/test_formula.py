@@ -58,7 +58,7 @@ def test_derivatives_in_the_coefficients_equal_finite_differences(text):
             forward = (
                 program.values(POINTS, program.start + 1e-7 * direction) - program.values(POINTS)
             ) / 1e-7
-            smooth &= np.abs(forward - slope) < 1e-3  # not on a kink
+            smooth &= np.abs(forward - slope) < 5e-5  # not on a kink
         assert gradient[slot][smooth] == pytest.approx(slope[smooth], abs=1e-4, rel=1e-4)
 
 

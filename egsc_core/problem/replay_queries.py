@@ -1,0 +1,79 @@
+"""The whole tests that could be run next."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from egsc_core.arrays import Array
+from egsc_core.problem.base import Fit, Query
+from egsc_core.problem.implied_law import law_points
+from egsc_core.problem.specimens import Specimen, applied_stress, variation
+
+if TYPE_CHECKING:
+    from egsc_core.problem.replay_model import ReplayProblem
+
+_QUERY_POINTS = 8  # that stand for what one test would show of the law
+
+
+def offered(problem: ReplayProblem, settings: Mapping[str, float]) -> Specimen:
+    return variation(
+        problem.patterns[int(settings["like_test"]) - 1],
+        settings["stress"],
+        settings["strain"],
+        problem.spec.units,
+    )
+
+
+def queries(problem: ReplayProblem, fit: Fit) -> list[Query]:
+    offers = _default_pool(problem) if problem.pool is None else problem.pool
+    done = {(s.name, applied_stress(s)) for s in problem.specimens if s not in problem.patterns}
+    queries = []
+    for number, stress, strain in offers.tolist():
+        settings = {"like_test": number, "stress": stress, "strain": strain}
+        if (label(settings), stress) in done:
+            continue
+        alone = replace(problem, specimens=[offered(problem, settings)])
+        points, yielding = law_points(alone, alone.table(fit))
+        points = points[:, yielding & alone.domain.contains(np.nan_to_num(points, nan=np.inf))]
+        if points.size:
+            points = points[:, np.linspace(0, points.shape[1] - 1, _QUERY_POINTS).round().astype(int)]
+            queries.append((settings, points))
+    sd = np.full(_QUERY_POINTS, np.median(problem.rows(fit).sd))
+    return [Query(settings, points, sd) for settings, points in queries]
+
+
+def _default_pool(problem: ReplayProblem) -> Array:
+    """The longest test of each kind, over the range of stress, taken once, twice and four times as far."""
+    longest = {
+        s.spec.kind: number
+        for number, s in sorted(
+            enumerate(problem.patterns, 1), key=lambda e: np.abs(e[1].loading.strains).max()
+        )
+    }
+    tested = [applied_stress(specimen) for specimen in problem.patterns]
+    ends = next(
+        (problem.spec.variables[name].domain for name in ("s3", "sn") if name in problem.spec.variables),
+        (min(tested), max(tested)),
+    )
+    offers = []
+    for number in longest.values():
+        pattern = problem.patterns[number - 1]
+        reach = np.abs(pattern.columns[pattern.driven]).max()
+        stresses = np.unique(np.linspace(max(ends[0], 0), ends[1], 9)) + pattern.spec.pore_pressure * (
+            ends != (min(tested), max(tested))
+        )
+        offers += [
+            (number, stress, reach * n)
+            for stress in stresses
+            for n in (1, 2, 4)
+            if reach * n <= 0.5 * problem.spec.units.per_fraction or n == 1
+        ]
+    return np.array([[float(f"{value:.4g}") for value in offer] for offer in offers])
+
+
+def label(settings: Mapping[str, float]) -> str:
+    return f"like test {settings['like_test']:g}, at {settings['stress']:g}, to {settings['strain']:g}"
