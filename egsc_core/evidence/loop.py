@@ -155,7 +155,9 @@ class _Selector:
                 if self.rule.searches_again:
                     self._carry(assessment, problem.capacity // 3 if problem.capacity else _CARRIED)
                 before, leader = leader.misfit, assessment.chosen.fit
-                if leader.misfit > 0.8 * before or before < 1e-3 * len(problem.observed):
+                closest = min(candidate.fit.misfit for candidate in assessment.candidates)
+                settled = leader.misfit > 0.8 * before and closest > 0.8 * leader.misfit
+                if settled or before < 1e-3 * len(problem.observed):
                     break
         return assessment
 

@@ -235,13 +235,16 @@ class _Search:
             size = len(trial.fit.theta)
             rank[size] += 1
             order[trial] = rank[size] + 0.4 * max(size - 4, 0) + (size < 2)
-        leaders = [*self.brief.known[:1], *(trial.fitted for trial in list(order)[:1])]
-        pruned = [
-            Correction(leader.frame, expression, Systematic.name, fitted=True)
+        leaders = [*(trial.fitted for trial in list(order)[:2]), *self.brief.known[:3]]
+        distinct = {
+            leader.frame.key + expression.key: Correction(leader.frame, expression, Systematic.name, fitted=True)
             for leader in leaders
             for expression in without_a_term(leader.expression)
             if expression.anonymous and expression.variables
-        ][: count // 3]
+        }
+        # Those that lose the least come first.
+        misfits = {key: trial.fit.misfit for key, c in distinct.items() if (trial := self.attempt(c, again=True))}
+        pruned = [distinct[key] for key in sorted(misfits, key=misfits.__getitem__)[: count // 3]]
         return pruned + [
             trial.fitted for trial in sorted(order, key=order.__getitem__)[: count - len(pruned)]
         ]
