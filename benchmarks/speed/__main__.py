@@ -17,19 +17,16 @@ from egsc_core.materials import replay
 
 
 def replay_speed(steps: int) -> dict[str, float]:
-    """The whole public call, with its checks and its full history, on cycles of shear."""
+    """The whole public call, with its checks, on cycles of shear. The loop keeps only the stresses."""
     material = COHESION.truth.updated({"normal": normal(10)})
     loading = path(3, [50, -50] * (steps // 100))
-    ours, plain = (
-        partial(replay, material, loading),
-        partial(replay_in_numpy, loading.strains, 3, np.array(normal(10))),
-    )
-    difference = np.abs(ours()["sxz"] - plain()[:, 0, 2]).max()
-    seconds = [min(timeit.repeat(run, number=1, repeat=repeat)) for run, repeat in ((ours, 15), (plain, 3))]
+    plain = partial(replay_in_numpy, loading.strains, 3, np.array(normal(10)))
+    np.testing.assert_allclose(replay(material, loading)["sxz"], plain()[:, 0, 2], atol=1e-9)
+    loop = min(timeit.repeat(plain, number=1, repeat=3))
     return {
-        "ns per step": 1e9 * seconds[0] / steps,
-        "times as fast as NumPy": seconds[1] / seconds[0],
-        "difference": difference,
+        f"times as fast, {kept}": loop
+        / min(timeit.repeat(partial(replay, material, loading, full=full), number=1, repeat=15))
+        for kept, full in (("stresses and strains", False), ("full history", True))
     }
 
 

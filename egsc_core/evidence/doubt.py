@@ -47,7 +47,7 @@ def summarise(
         [as_rival(candidate, judge, effect) for candidate in rivals],
         Program(baseline.fit.law, domain.names),
         problem.tested(law.fit),
-        spacing=min(spacing, 0.1),
+        spacing=min(spacing, 0.1 * len(domain.names)),
         least_size=math.hypot(0.5 * correction, 0.1 * float(values.std())),
         bias=noise * math.sqrt(shared) * (significance > 2),
         drift=float(odds @ DRIFTS),

@@ -15,7 +15,7 @@ from egsc_core.formula import Program
 from egsc_core.problem import Correction, Problem
 from egsc_core.problem.corrections import unchanged
 
-_DECISIVE = 3.0  # nats ahead of the baseline, for independent observations
+_DECISIVE = 6.0  # nats ahead of the baseline
 
 
 class EvidenceRule:
@@ -54,11 +54,12 @@ class EvidenceRule:
             f"On withheld data, correcting did no better than the baseline: an error of {withheld.law:.3g} "
             f"against {withheld.baseline:.3g}."
         )
-        # A fold may withhold the very rows that show the trend, and then dominates the pooled error. So the
-        # correction is kept, though not accepted, if it helps the typical group or its evidence is decisive.
-        lead = (chosen.score - baseline.score) / problem.design_effect(baseline.fit)
+        # One fold may withhold the very rows that show the trend, and dominate the pooled error. So the
+        # correction is kept, though not accepted, if it helps the typical group; or if its evidence is decisive
+        # and cannot be a fit to what each declared group shares.
         typical = sum(np.log((group.law + 1e-300) / (group.baseline + 1e-300)) for group in withheld.groups)
-        if baseline.rejection or lead > _DECISIVE or typical < 0:
+        decisive = chosen.score - baseline.score > _DECISIVE and (acquired or not problem.groups)
+        if baseline.rejection or decisive or typical < 0:
             return replace(assessment, doubts=[doubt, *assessment.doubts])
         chosen.loss = doubt
         rivals = [baseline, *(rival for rival in assessment.rivals if not rival.is_baseline)]

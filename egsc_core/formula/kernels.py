@@ -4,7 +4,7 @@ A program is a list of instructions ``(operation, a, b, varies)``. Instruction i
 from rows a and b, or for a leaf from row a of the points or entry a of the coefficients. `varies` marks
 the rows that depend on a coefficient; the others are computed once per fit.
 
-Kernels that call one another share this file, since Numba's cache does not see changes across files.
+These kernels share one file, since Numba's cache does not see changes across files.
 """
 
 import numpy as np
@@ -93,6 +93,28 @@ def _slope(op: int, u: float, v: float, value: float) -> float:
 
 
 @lean_kernel
+def value_at(
+    code: Code, first: int, last: int, constants: Array, theta: Array, point: Array, values: Array
+) -> float:
+    """`forward` for one point, and for the program at rows `first` to `last` of a longer list."""
+    value = 0.0
+    for i in range(first, last):
+        op, a = code[i, 0], code[i, 1]
+        if op <= COEF:
+            value = constants[i] if op == CONST else point[a, 0] if op == VAR else theta[a]
+        else:
+            u, v = values[a, 0], values[code[i, 2], 0]
+            if op in (ADD, MUL, SQUARE):
+                value = u + v if op == ADD else u * v
+            elif op in (INVERSE, SQRT, EXP):
+                value = np.exp(u) if op == EXP else 1.0 / u if op == INVERSE else np.sqrt(u)
+            else:
+                value = _function(op, u, v)
+        values[i - first, 0] = value
+    return value
+
+
+@lean_kernel
 def forward(code: Code, constants: Array, theta: Array, points: Array, values: Array, fresh: bool) -> None:
     """Fill `values`. Unless `fresh`, the rows that no coefficient touches are left as they are."""
     n = points.shape[1]
@@ -107,7 +129,7 @@ def forward(code: Code, constants: Array, theta: Array, points: Array, values: A
         elif op == VAR:
             for r in range(n):
                 values[i, r] = points[a, r]
-        elif op == ADD:
+        elif op == ADD:  # the commonest operations get loops of their own, which run in vector registers
             for r in range(n):
                 values[i, r] = values[a, r] + values[b, r]
         elif op in (MUL, SQUARE):

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from egsc_core.arrays import Array
-from egsc_core.formula.kernels import Code, kernel, lean_kernel
+from egsc_core.arrays import Array, Indices
+from egsc_core.formula.kernels import Code
 from egsc_core.materials import stress_update as su
-from egsc_core.materials.softening import LAW_SLOTS, Laws, Scratch, confinements, read_laws
+from egsc_core.materials.compiling import kernel, lean_kernel
+from egsc_core.materials.softening import LAW_SLOTS, Laws, Scratch, confinements, follows_stress, read_laws
 from egsc_core.materials.stress_update import set_property, update
 
-# The columns of a history. Only the first twelve are filled unless the details are asked for.
+# The columns of a history. A narrower table ends before PLASTIC, or before LAW_STRAINS.
 STRESS, STRAIN, PLASTIC, SOFTENING = 0, 6, 12, 16
 STATE, DISSIPATION, LAW_STRAINS, LAW_S3, LAW_SN = 24, 25, 26, 30, 31
 COLUMNS = 32
@@ -92,7 +93,7 @@ def _hold(
     properties: Array,
     start: Array,
     goal: Array,
-    held: Code,
+    held: Indices,
     step: Array,
     inverse: Array,
     out: _Point,
@@ -173,7 +174,7 @@ def _substep(
     laws: Laws,
     point: _Point,
     goal: Array,
-    held: Code,
+    held: Indices,
     step: Array,
     inverse: Array,
     trial: _Point,
@@ -216,88 +217,106 @@ def _substep(
     return state if high_gap < 0 else -1
 
 
+@lean_kernel
+def _follow(
+    laws: Laws,
+    batch: Batch,
+    test: int,
+    held: Indices,
+    points: tuple[_Point, _Point, _Point],
+    vectors: Array,
+    inverse: Array,
+    scratch: Scratch,
+    history: Array,
+) -> int:
+    """Take a point that has its initial properties and stress along one test. `vectors` is zeroed scratch."""
+    point, trial, out = points
+    own, stress, kappa, plastic, work = point.properties, point.stress, point.kappa, out.kappa, scratch.work
+    strain, step, before, read_at = vectors[0], vectors[1], vectors[2], vectors[3, :4]
+    felt = vectors[4]  # the plastic strains at which the laws are read
+    strains, is_held, goal = batch.strains, batch.held[test], batch.initial_stress[test]
+    detailed, traced = history.shape[1] > PLASTIC, history.shape[1] > LAW_STRAINS
+    if not read_laws(laws, own, point.damage, kappa, stress, scratch):
+        return batch.first[test]
+    on_stress = follows_stress(laws)
+    state, last = 0, 0.0
+    for row in range(batch.first[test], batch.first[test + 1]):
+        travel = 0.0
+        for i in range(6):
+            travel = max(travel, 0.0 if is_held[i] else abs(strains[row, i] - strain[i]))
+        left, halvings = int(np.ceil(travel / batch.largest_step[test] - 1e-9)) if len(held) else 1, 0
+        while left > 0:
+            driven = 0.0
+            for i in range(6):
+                if not is_held[i]:
+                    step[i] = (strains[row, i] - strain[i]) / left
+                    driven += step[i]
+            if traced:
+                _assign(before, stress)
+                _assign(read_at, kappa)
+            if len(held):
+                for axis in held:  # the sub-step before is a good first guess
+                    step[axis] = step[axis] * driven / last if last * driven > 0 else 0.0
+                if halvings < _GRADUAL:
+                    now = _substep(laws, point, goal, held, step, inverse, trial, out, scratch)
+                else:
+                    now = _hold(own, stress, goal, held, step, inverse, out, work)
+                last = driven
+                if now < 0:  # one pass of the update is discontinuous in a step that is too long
+                    if halvings == _HALVINGS:
+                        return row
+                    left, halvings, last, inverse[8, 0] = 2 * left, halvings + 1, 0.0, 0.0
+                    continue
+                state = su.aged(state) | now
+                _assign(own, out.properties)
+                _assign(stress, out.stress)
+            else:
+                state = update(own, stress, step, state, plastic, work)
+            left -= 1
+            for i in range(6):
+                strain[i] += step[i]
+            for i in range(5):
+                kappa[i] += plastic[i]
+            changed = on_stress
+            for i in range(4):
+                # A sudden drop in strength would be one long step for the update, so it is spread out.
+                gradual = halvings >= _GRADUAL and left > 0
+                reached = min(kappa[i], felt[i] + 50 * abs(driven)) if gradual else kappa[i]
+                changed, felt[i] = changed or reached != felt[i], reached
+            if changed and not read_laws(laws, own, point.damage, felt, stress, scratch):
+                return row
+        for i in range(6):
+            history[row, STRESS + i], history[row, STRAIN + i] = stress[i], strain[i]
+        if detailed:
+            for i in range(4):
+                history[row, PLASTIC + i] = kappa[i]
+            for i in range(8):
+                history[row, SOFTENING + i] = own[i]
+            history[row, STATE], history[row, DISSIPATION] = state, kappa[su.WORK]
+        if traced:
+            for i in range(4):
+                history[row, LAW_STRAINS + i] = kappa[i] if len(held) else read_at[i]
+            history[row, LAW_S3] = confinements(own, stress if len(held) else before, work)[0]
+            history[row, LAW_SN] = -su.traction(own, stress)[0]
+    return -1
+
+
 @kernel
 def drive(laws: Laws, properties: Array, batch: Batch, scratch: Scratch, history: Array) -> int:
     """Fill `history`, a row for each row of `batch`. Returns the first row that cannot be reached, or −1."""
-    point, trial, out = _new_point(), _new_point(), _new_point()
-    own, stress, kappa, plastic, work = point.properties, point.stress, point.kappa, out.kappa, scratch.work
-    strain, step, before, read_at = np.zeros(6), np.zeros(6), np.zeros(6), np.zeros(4)
-    felt = np.zeros(4)  # the plastic strains at which the laws are read
-    strains, detailed = batch.strains, history.shape[1] > PLASTIC
     for test in range(len(properties)):
-        _assign(own, properties[test])
+        point = _new_point()
+        _assign(point.properties, properties[test])
         for slot in range(8):
-            set_property(own, slot, own[slot])
-        _assign(stress, batch.initial_stress[test])
-        _assign(scratch.inputs[:, 0], batch.attributes[test])
-        strain[:], step[:], kappa[:], point.damage[:LAW_SLOTS], point.damage[LAW_SLOTS:] = (
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-            1.0,
+            set_property(point.properties, slot, point.properties[slot])
+        _assign(point.stress, batch.initial_stress[test])
+        point.damage[LAW_SLOTS:] = 1.0
+        for axis in range(len(scratch.inputs)):
+            scratch.inputs[axis, 0] = batch.attributes[test, axis]
+        held, points = np.flatnonzero(batch.held[test]), (point, _new_point(), _new_point())
+        failed = _follow(
+            laws, batch, test, held, points, np.zeros((5, 6)), np.zeros((16, 6)), scratch, history
         )
-        felt[:] = 0.0
-        is_held, goal = batch.held[test], batch.initial_stress[test]
-        held, inverse = np.flatnonzero(is_held), np.zeros((16, 6))
-        if not read_laws(laws, own, point.damage, kappa, stress, scratch):
-            return batch.first[test]
-        on_stress = laws.entries[:, 4].sum() > 0
-        state, last = 0, 0.0
-        for row in range(batch.first[test], batch.first[test + 1]):
-            travel = 0.0
-            for i in range(6):
-                travel = max(travel, 0.0 if is_held[i] else abs(strains[row, i] - strain[i]))
-            left, halvings = int(np.ceil(travel / batch.largest_step[test] - 1e-9)) if len(held) else 1, 0
-            while left > 0:
-                driven = 0.0
-                for i in range(6):
-                    if not is_held[i]:
-                        step[i] = (strains[row, i] - strain[i]) / left
-                        driven += step[i]
-                if detailed:
-                    _assign(before, stress)
-                    _assign(read_at, kappa)
-                if len(held):
-                    for axis in held:  # the sub-step before is a good first guess
-                        step[axis] = step[axis] * driven / last if last * driven > 0 else 0.0
-                    if halvings < _GRADUAL:
-                        now = _substep(laws, point, goal, held, step, inverse, trial, out, scratch)
-                    else:
-                        now = _hold(own, stress, goal, held, step, inverse, out, work)
-                    last = driven
-                    if now < 0:  # one pass of the update is discontinuous in a step that is too long
-                        if halvings == _HALVINGS:
-                            return row
-                        left, halvings, last, inverse[8, 0] = 2 * left, halvings + 1, 0.0, 0.0
-                        continue
-                    state = su.aged(state) | now
-                    _assign(own, out.properties)
-                    _assign(stress, out.stress)
-                else:
-                    state = update(own, stress, step, state, plastic, work)
-                left -= 1
-                for i in range(6):
-                    strain[i] += step[i]
-                for i in range(5):
-                    kappa[i] += plastic[i]
-                changed = on_stress
-                for i in range(4):
-                    # A sudden drop in strength would be one long step for the update, so it is spread out.
-                    gradual = halvings >= _GRADUAL and left > 0
-                    reached = min(kappa[i], felt[i] + 50 * abs(driven)) if gradual else kappa[i]
-                    changed, felt[i] = changed or reached != felt[i], reached
-                if changed and not read_laws(laws, own, point.damage, felt, stress, scratch):
-                    return row
-            for i in range(6):
-                history[row, STRESS + i], history[row, STRAIN + i] = stress[i], strain[i]
-            if detailed:
-                for i in range(4):
-                    history[row, PLASTIC + i] = kappa[i]
-                    history[row, LAW_STRAINS + i] = kappa[i] if len(held) else read_at[i]
-                for i in range(8):
-                    history[row, SOFTENING + i] = own[i]
-                history[row, STATE], history[row, DISSIPATION] = state, kappa[su.WORK]
-                history[row, LAW_S3] = confinements(own, stress if len(held) else before, work)[0]
-                history[row, LAW_SN] = -su.traction(own, stress)[0]
+        if failed >= 0:
+            return failed
     return -1

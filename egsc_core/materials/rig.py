@@ -48,12 +48,12 @@ class History:
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys((*self.loading.readings, *_NAMED)))
+        return list(dict.fromkeys((*self.loading.readings, *_NAMED[: self.table.shape[1]])))
 
     def __getitem__(self, name: str) -> Array:
         if name in self.loading.readings:
             return self.loading.readings[name].of(self.table)
-        if name not in _NAMED:
+        if name not in self.columns:
             raise KeyError(f"{name!r} is not one of {self.columns}")
         return self.table[:, _NAMED.index(name)]
 
@@ -64,7 +64,9 @@ class History:
     def frame(self) -> pd.DataFrame:
         import pandas as pd
 
-        return pd.DataFrame({name: self[name] + 0.0 for name in self.columns}).astype({"state": int})
+        return pd.DataFrame({name: self[name] + 0.0 for name in self.columns}).astype(
+            {"state": int} if "state" in self.columns else {}
+        )
 
 
 class Rig:
@@ -73,14 +75,12 @@ class Rig:
     def __init__(self, loadings: Sequence[Loading], attributes: Sequence[str], finer: int = 1) -> None:
         self.loadings, self.inputs = loadings, (*STATE_VARIABLES, *attributes)
         held = np.array([loading.held for loading in loadings])
-        ranges = [
-            np.ptp(np.vstack([np.zeros(6), loading.strains]), axis=0).max() or 1.0 for loading in loadings
-        ]
-        steps = np.array(
-            [reach / (loading.substeps * finer) for reach, loading in zip(ranges, loadings, strict=True)]
-        )
-        travel = np.array([np.abs(np.diff(loading.strains, axis=0)).sum() for loading in loadings])
-        if (travel / steps)[held.any(axis=1)].sum() > MAX_SUBSTEPS:
+        steps, substeps = np.ones(len(loadings)), 0.0
+        for test in np.flatnonzero(held.any(axis=1)).tolist():
+            strains = np.vstack([np.zeros(6), loadings[test].strains])
+            steps[test] = (np.ptp(strains, axis=0).max() or 1.0) / (loadings[test].substeps * finer)
+            substeps += np.abs(np.diff(strains, axis=0)).sum() / steps[test]
+        if substeps > MAX_SUBSTEPS:
             raise InputError(
                 f"These tests would take more than {MAX_SUBSTEPS} sub-steps, which is the limit."
             )
@@ -96,9 +96,9 @@ class Rig:
             ),
         )
 
-    def run(self, laws: Laws, properties: Array, detailed: bool = False) -> tuple[Array, int]:
+    def run(self, laws: Laws, properties: Array, width: int = driver.PLASTIC) -> tuple[Array, int]:
         """The rows of all tests, and the first that cannot be reached, or −1. From that row on they are NaN."""
-        table = np.empty((len(self.batch.strains), driver.COLUMNS if detailed else driver.PLASTIC))
+        table = np.empty((len(self.batch.strains), width))
         failed = driver.drive(laws, properties, self.batch, scratch_for(laws, len(self.inputs)), table)
         if failed >= 0:
             table[failed:] = np.nan
@@ -109,7 +109,9 @@ class Rig:
         test = int(np.searchsorted(self.batch.first, row, side="right")) - 1
         return test, row - int(self.batch.first[test])
 
-    def histories(self, laws: Laws, properties: Array, places: Sequence[str]) -> list[History]:
+    def histories(
+        self, laws: Laws, properties: Array, places: Sequence[str], full: bool = True
+    ) -> list[History]:
         """Raises if a test starts outside the material's strength, or cannot be followed."""
         start = driver.Batch(
             np.arange(len(properties) + 1),
@@ -124,7 +126,7 @@ class Rig:
                     raise InputError(
                         f"{place}: the material cannot carry the initial stress {before.tolist()} (tension positive)."
                     )
-        table, failed = self.run(laws, properties, detailed=True)
+        table, failed = self.run(laws, properties, driver.LAW_STRAINS if full else driver.PLASTIC)
         if failed >= 0:
             test, row = self.locate(failed)
             raise InputError(
@@ -137,8 +139,8 @@ class Rig:
         ]
 
 
-def replay(material: Material, loading: Loading, **attributes: float) -> History:
-    """Drive a point of this material along one test.
+def replay(material: Material, loading: Loading, /, *, full: bool = True, **attributes: float) -> History:
+    """Drive a point of this material along one test. Unless `full`, only stresses and strains are kept.
 
     >>> from egsc_core.materials import triaxial
     >>> rock = Material("mohr-coulomb", {"young": 2e4, "poisson": 0.25, "cohesion": 5, "friction": 30})
@@ -150,6 +152,6 @@ def replay(material: Material, loading: Loading, **attributes: float) -> History
     used = {name for law in material.laws.values() if isinstance(law, Formula) for name in law.variables}
     if missing := used - {*STATE_VARIABLES, *known}:
         raise InputError(f"{material.place}: a law needs the attribute {min(missing)!r}.")
-    rig = Rig([replace(loading, attributes=known)], list(known))
+    rig = Rig([replace(loading, attributes=known) if attributes else loading], list(known))
     laws = pack(material.laws, rig.inputs, ANY_STRESS, 1.0, material.heals)
-    return rig.histories(laws, material.vector()[None], [f"The {loading.kind} test"])[0]
+    return rig.histories(laws, material.vector()[None], [f"The {loading.kind} test"], full)[0]

@@ -7,8 +7,10 @@ import numpy as np
 
 from egsc_core.arrays import Array
 from egsc_core.formula import Formula, Program
-from egsc_core.formula.kernels import VAR, Code, backward, forward, lean_kernel
+from egsc_core.formula.kernels import VAR, Code, backward, value_at
+from egsc_core.formula.tree import freeze
 from egsc_core.materials import stress_update as su
+from egsc_core.materials.compiling import inlined_kernel, lean_kernel
 from egsc_core.materials.stress_update import principal_stresses, set_property, traction
 
 # A formula's first three inputs; a specimen's attributes follow. The stresses are compression positive.
@@ -22,7 +24,7 @@ MAX_FRICTION = 89.0
 
 Law = Formula | Array  # a table has rows of plastic strain and value
 
-_PROPERTY, _FIRST, _LAST, _IS_FORMULA, _ON_STRESS, _FIRST_COEFFICIENT = range(6)
+_PROPERTY, _FIRST, _LAST, _IS_FORMULA, _ON_STRESS = range(5)
 
 
 class Laws(NamedTuple):
@@ -50,25 +52,24 @@ class Scratch(NamedTuple):
 def pack(
     laws: Mapping[int, Law], inputs: Sequence[str], limits: Array, strain_unit: float, heals: bool
 ) -> Laws:
-    """Coefficients go into `theta` in the order of `laws`."""
-    index, code, tables = [], [np.empty((0, 4), dtype=np.int64)], [np.empty((0, 2))]
+    """Only the first law keeps its coefficients, in `theta`. Those of the others become constants."""
+    index: list[list[int]] = []
+    code, tables = [np.empty((0, 4), dtype=np.int64)], [np.empty((0, 2))]
     constants: list[float] = []
     theta: list[float] = []
     for slot, law in laws.items():
         if isinstance(law, Formula):
-            program, first = Program(law, inputs), len(constants)
-            index.append(
-                [slot, first, first + len(program.code), 1, bool(law.variables & {"s3", "sn"}), len(theta)]
-            )
+            program, first = Program(freeze(law) if index else law, inputs), len(constants)
+            index.append([slot, first, first + len(program.code), 1, bool(law.variables & {"s3", "sn"})])
             code.append(program.code)
             constants += program.constants.tolist()
             theta += program.start.tolist()
         else:
             first = sum(map(len, tables))
-            index.append([slot, first, first + len(law), 0, 0, 0])
+            index.append([slot, first, first + len(law), 0, 0])
             tables.append(law)
     # Friction is read before dilation, which it limits.
-    packed = np.array(sorted(index), dtype=np.int64).reshape(-1, 6)
+    packed = np.array(sorted(index), dtype=np.int64).reshape(-1, 5)
     floats = (np.array(values, dtype=float) for values in (constants, theta))
     return Laws(
         packed, np.vstack(code), next(floats), next(floats), np.vstack(tables), limits, strain_unit, heals
@@ -97,13 +98,22 @@ def _interpolate(tables: Array, first: int, last: int, x: float) -> float:
 
 
 @lean_kernel
+def follows_stress(laws: Laws) -> bool:
+    """Whether any law must be read in every step, and not only after yield."""
+    count = 0
+    for row in range(len(laws.entries)):
+        count += laws.entries[row, _ON_STRESS]
+    return count > 0
+
+
+@lean_kernel
 def confinements(properties: Array, stress: Array, work: Array) -> tuple[float, float]:
     """s3 and sn: the least compressive principal stress, and the stress across the joint."""
     least = principal_stresses(stress, work)[2]
     return -work[least, least], -traction(properties, stress)[0]
 
 
-@lean_kernel
+@inlined_kernel
 def read_laws(
     laws: Laws, properties: Array, damage: Array, kappa: Array, stress: Array, scratch: Scratch
 ) -> bool:
@@ -120,11 +130,6 @@ def read_laws(
         if not index[row, _IS_FORMULA]:
             value = _interpolate(laws.tables, first, last, strain)
         else:
-            code, constants, theta = (
-                laws.code[first:last],
-                laws.constants[first:last],
-                laws.theta[index[row, _FIRST_COEFFICIENT] :],
-            )
             guarded = index[row, _ON_STRESS] and not laws.heals
             if index[row, _ON_STRESS] and not located:
                 inputs[S3, 0], inputs[SN, 0] = confinements(properties, stress, scratch.work)
@@ -136,12 +141,11 @@ def read_laws(
             peak = 0.0
             if guarded:
                 inputs[KAPPA, 0] = damage[slot]
-                forward(code, constants, theta, inputs, values, np.bool_(True))
-                peak = values[last - first - 1, 0]
+                peak = value_at(laws.code, first, last, laws.constants, laws.theta, inputs, values)
             inputs[KAPPA, 0] = strain
-            forward(code, constants, theta, inputs, values, np.bool_(True))
-            value = values[last - first - 1, 0]
+            value = value_at(laws.code, first, last, laws.constants, laws.theta, inputs, values)
             if slot == JOINT_STRENGTH:
+                code = laws.code[first:last]
                 backward(code, values, scratch.seed, scratch.adjoints, scratch.gradient, np.bool_(True))
                 for i in range(last - first):
                     slope += scratch.adjoints[i, 0] if code[i, 0] == VAR and code[i, 1] == SN else 0.0

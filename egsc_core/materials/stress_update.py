@@ -8,7 +8,7 @@ a step is an elastic trial, one pass of the matrix, and one pass of the joint; n
 import numpy as np
 
 from egsc_core.arrays import Array
-from egsc_core.formula.kernels import lean_kernel
+from egsc_core.materials.compiling import lean_kernel
 
 # A point's properties. The first eight may soften.
 COHESION, FRICTION, DILATION, TENSION, JOINT_COHESION, JOINT_FRICTION, JOINT_DILATION, JOINT_TENSION = range(

@@ -52,7 +52,7 @@ class Fit:
         norms = np.sqrt(np.diag(self.curvature))
         scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
         correlation = np.nan_to_num(self.curvature * np.outer(scale, scale))
-        return np.diag(np.linalg.inv(correlation + 1e-9 * np.eye(len(scale)))) > 1e6
+        return np.diag(np.linalg.inv(correlation + 1e-9 * np.eye(len(scale)))) > 3e4
 
     def at(self, points: Array) -> Array:
         return self.program.values(points, self.coefficients)

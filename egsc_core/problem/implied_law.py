@@ -37,7 +37,7 @@ def rows(problem: ReplayProblem, fit: Fit) -> Rows:
     """
     shift = 1e-5 * problem.scale
     table = problem.table(fit)
-    shifted = problem.replayer(Formula("add", (fit.program.formula, constant(shift))), detailed=True)(
+    shifted = problem.replayer(Formula("add", (fit.program.formula, constant(shift))), width=driver.COLUMNS)(
         fit.theta
     )
     (points, yielding), moved = law_points(problem, table), law_points(problem, shifted)[0]

@@ -14,7 +14,7 @@ from scipy.optimize import least_squares
 from egsc_core.arrays import Array, Indices
 from egsc_core.errors import InputError
 from egsc_core.formula import Formula, Program
-from egsc_core.materials import History
+from egsc_core.materials import History, driver
 from egsc_core.materials.material import SLOTS
 from egsc_core.materials.rig import Rig
 from egsc_core.materials.softening import STATE_VARIABLES, Laws, pack
@@ -111,7 +111,7 @@ class ReplayProblem(Problem):
         return dict(zip(self.parameters, theta[len(theta) - len(self.parameters) :].tolist(), strict=True))
 
     def replayer(
-        self, law: Formula, rig: Rig | None = None, detailed: bool = False
+        self, law: Formula, rig: Rig | None = None, width: int = driver.PLASTIC
     ) -> Callable[[Array], Array]:
         laws = self.laws(law)
         known: dict[bytes, Array] = {}
@@ -120,13 +120,13 @@ class ReplayProblem(Problem):
             own = len(laws.theta)
             if (key := theta[own:].tobytes()) not in known:
                 known[key] = self.properties(self.fitted_parameters(theta))
-            return (rig or self.rig).run(laws._replace(theta=theta[:own].copy()), known[key], detailed)[0]
+            return (rig or self.rig).run(laws._replace(theta=theta[:own].copy()), known[key], width)[0]
 
         return run
 
     def table(self, fit: Fit) -> Array:
         """The rows of every test, in full."""
-        return self.replayer(fit.program.formula, detailed=True)(fit.theta)
+        return self.replayer(fit.program.formula, width=driver.COLUMNS)(fit.theta)
 
     def histories(
         self, law: Formula | None = None, parameters: Mapping[str, float] | None = None
@@ -203,15 +203,18 @@ class ReplayProblem(Problem):
         def jacobian(theta: Array) -> Array:
             return (self._slopes(program, run, theta, predicted(theta)) / self.sd).T
 
+        # The solver starts strictly inside the bounds, so that is where the start must be finite.
         theta = np.clip(start, *bounds.T)
+        unit = np.where(theta, np.abs(theta), 1.0)
+        scaled = np.clip(theta / unit, bounds[:, 0] / unit + 1e-7, bounds[:, 1] / unit - 1e-7)
+        theta = scaled * unit
         if not np.isfinite(residuals(theta)).all():
             return Fit(program, theta, np.inf, np.zeros((len(theta), len(theta))))
         if evaluations and len(theta):
-            unit = np.where(theta, np.abs(theta), 1.0)
             with np.errstate(all="ignore"):
                 found = least_squares(
                     lambda x: residuals(x * unit),
-                    theta / unit,
+                    scaled,
                     lambda x: jacobian(x * unit) * unit,
                     bounds.T / unit,
                     x_scale="jac",

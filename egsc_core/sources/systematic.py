@@ -235,16 +235,15 @@ class _Search:
             size = len(trial.fit.theta)
             rank[size] += 1
             order[trial] = rank[size] + 0.4 * max(size - 4, 0) + (size < 2)
-        leaders = [*(trial.fitted for trial in list(order)[:2]), *self.brief.known[:3]]
-        distinct = {
-            leader.frame.key + expression.key: Correction(leader.frame, expression, Systematic.name, fitted=True)
-            for leader in leaders
-            for expression in without_a_term(leader.expression)
-            if expression.anonymous and expression.variables
-        }
-        # Those that lose the least come first.
-        misfits = {key: trial.fit.misfit for key, c in distinct.items() if (trial := self.attempt(c, again=True))}
-        pruned = [distinct[key] for key in sorted(misfits, key=misfits.__getitem__)[: count // 3]]
-        return pruned + [
-            trial.fitted for trial in sorted(order, key=order.__getitem__)[: count - len(pruned)]
-        ]
+        # A term in fewer variables than the rest is the likeliest to be doing so.
+        pruned: dict[str, Correction] = {}
+        for leader in (*(trial.fitted for trial in list(order)[:2]), *self.brief.known[:3]):
+            terms = leader.expression.operands("add")
+            partial = [0 < len(term.variables) < len(leader.expression.variables) for term in terms]
+            for expression, suspect in zip(without_a_term(leader.expression), partial, strict=False):
+                if expression.variables and (suspect or not any(partial)) and len(terms) > 1:
+                    pruned[expression.key] = Correction(
+                        leader.frame, expression, Systematic.name, fitted=True
+                    )
+        first = list(pruned.values())[: count // 3]
+        return first + [trial.fitted for trial in sorted(order, key=order.__getitem__)[: count - len(first)]]

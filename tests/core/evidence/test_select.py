@@ -217,3 +217,16 @@ def test_a_saved_result_predicts_alone_and_in_file_order(dolomite, tmp_path):
         baseline="s3",
     )
     assert loaded.predict(single) == pytest.approx([dolomite.law(s2=9, s3=5)])
+
+
+def test_a_formula_that_only_fits_each_specimens_offset_gives_way_to_the_baseline():
+    data = frame(lambda x: 1 + 0.5 * x, count=60, high=3).assign(specimen=np.resize(range(5), 60))
+    data["y"] += np.array([0.3, -0.2, 0.25, -0.3, 0.1])[data.specimen]
+    result = select(problem_on(data, variables={"x": (0, 3), "specimen": (0, 4)}, group="specimen"))
+    assert not result.record.corrected
+
+
+def test_exact_data_give_the_exact_law():
+    result = select(problem_on(frame(noise=0, high=3), noise=None))
+    assert result.status == "accepted"
+    assert result.law(x=X) == pytest.approx(saturating(X), abs=1e-9)
