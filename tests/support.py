@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import assume
 from hypothesis import strategies as st
 
-from egsc_core import table_problem
+from egsc_core import InputError, table_problem
 from egsc_core.formula import parse, variable
 
 ROOT = Path(__file__).parents[1]
@@ -20,6 +21,14 @@ XY = {"x": variable("x"), "y": variable("y")}
 
 def formula(text, **names):
     return parse(text, XY | names)
+
+
+def parsed(text):
+    """For random formulas, of which a few, such as 1/(x - x), are refused."""
+    try:
+        return formula(text)
+    except InputError:
+        assume(False)
 
 
 def saturating(x):

@@ -55,7 +55,8 @@ def summarise(
     errors = _Errors(band, uses, odds)
     multiple = problem.spec.acquisition.gate
     threshold = min(max(_GATE * correction, 0.3 * noise), noise) if multiple is None else multiple * noise
-    tolerance = problem.spec.search.tolerance or max(3 * noise, 0.03 * float(values.std()))
+    usual = min(3 * noise, problem.loosest * (float(np.abs(values).max()) or noise))
+    tolerance = problem.spec.search.tolerance or max(usual, 0.03 * float(values.std()))
     likely, bound = errors.quantile(0.6), errors.quantile(_CONFIDENCE)
 
     doubts = []

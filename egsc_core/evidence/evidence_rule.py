@@ -58,7 +58,9 @@ class EvidenceRule:
         # correction is kept, though not accepted, if it helps the typical group; or if its evidence is decisive
         # and cannot be a fit to what each declared group shares.
         typical = sum(np.log((group.law + 1e-300) / (group.baseline + 1e-300)) for group in withheld.groups)
-        decisive = chosen.score - baseline.score > _DECISIVE and (acquired or not problem.groups)
+        decisive = chosen.score - baseline.score > _DECISIVE
+        if problem.groups and not acquired:
+            decisive = _gain_within_groups(problem, chosen, baseline) > 2 * _DECISIVE
         if baseline.rejection or decisive or typical < 0:
             return replace(assessment, doubts=[doubt, *assessment.doubts])
         chosen.loss = doubt
@@ -68,3 +70,14 @@ class EvidenceRule:
             problem, assessment.candidates, rivals, judge_of(problem, baseline, chosen), acquired
         )
         return replace(fallback, doubts=[doubt, *fallback.doubts])
+
+
+def _gain_within_groups(problem: Problem, law: Candidate, baseline: Candidate) -> float:
+    """The gain in log likelihood that is left when every group may have an offset of its own."""
+    groups = [rows for fold in problem.folds() for rows in fold.groups.values()]
+    before, after = (
+        sum(len(rows) * np.var(residuals[rows]) for rows in groups) + 1e-300
+        for residuals in (problem.residuals(baseline.fit), problem.residuals(law.fit))
+    )
+    freedom = len(problem.observed) - len(groups) - len(law.fit.theta) + len(baseline.fit.theta)
+    return float(0.5 * max(freedom, 0) / problem.redundancy(law.fit) * np.log(before / after))

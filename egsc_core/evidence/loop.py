@@ -142,7 +142,7 @@ class _Selector:
                         confidence=problem.noise.confidence,
                         controlled=problem.controlled,
                         known=self.proposals,
-                        measurements=len(acquired),
+                        first=not acquired and leader is baseline,
                         effort=effort,
                         capacity=problem.capacity,
                         rng=rng,
@@ -156,7 +156,9 @@ class _Selector:
                     self._carry(assessment, problem.capacity // 3 if problem.capacity else _CARRIED)
                 before, leader = leader.misfit, assessment.chosen.fit
                 closest = min(candidate.fit.misfit for candidate in assessment.candidates)
-                settled = leader.misfit > 0.8 * before and closest > 0.8 * leader.misfit
+                # A further pass is worth its cost after a gain of a fifth, or one far beyond chance.
+                gain = max(0.8, 1 - 15 * problem.redundancy(leader) / len(problem.observed))
+                settled = leader.misfit > gain * before and closest > gain * leader.misfit
                 if settled or before < 1e-3 * len(problem.observed):
                     break
         return assessment

@@ -93,6 +93,9 @@ class Problem(ABC):
     capacity: ClassVar[int | None] = (
         None  # how many proposals of a source are worth its fits, if those are costly
     )
+    loosest: ClassVar[float] = (
+        np.inf
+    )  # the default tolerance is at most this share of the law's largest value
     fold_effort: ClassVar[float] = 1.0  # of the searches that leave out a declared group
 
     @abstractmethod

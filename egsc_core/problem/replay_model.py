@@ -47,6 +47,7 @@ class ReplayProblem(Problem):
 
     passes = 4
     capacity = 18
+    loosest = 0.03  # one reading of a logger may be far noisier than a law should be wrong
     fold_effort = 0.4
 
     @property

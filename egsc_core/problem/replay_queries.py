@@ -48,30 +48,19 @@ def queries(problem: ReplayProblem, fit: Fit) -> list[Query]:
 
 def _default_pool(problem: ReplayProblem) -> Array:
     """The longest test of each kind, over the range of stress, taken once, twice and four times as far."""
-    longest = {
-        s.spec.kind: number
-        for number, s in sorted(
-            enumerate(problem.patterns, 1), key=lambda e: np.abs(e[1].loading.strains).max()
-        )
-    }
-    tested = [applied_stress(specimen) for specimen in problem.patterns]
-    ends = next(
-        (problem.spec.variables[name].domain for name in ("s3", "sn") if name in problem.spec.variables),
-        (min(tested), max(tested)),
-    )
+    patterns, variables = problem.patterns, problem.spec.variables
+    by_reach = sorted(enumerate(patterns, 1), key=lambda entry: np.abs(entry[1].loading.strains).max())
+    effective = [applied_stress(specimen) - specimen.spec.pore_pressure for specimen in patterns]
+    declared = [variables[name].domain for name in ("s3", "sn") if name in variables]
+    low, high = declared[0] if declared else (min(effective), max(effective))
     offers = []
-    for number in longest.values():
-        pattern = problem.patterns[number - 1]
+    for number, pattern in {entry[1].spec.kind: entry for entry in by_reach}.values():
         reach = np.abs(pattern.columns[pattern.driven]).max()
-        stresses = np.unique(np.linspace(max(ends[0], 0), ends[1], 9)) + pattern.spec.pore_pressure * (
-            ends != (min(tested), max(tested))
-        )
-        offers += [
-            (number, stress, reach * n)
-            for stress in stresses
-            for n in (1, 2, 4)
-            if reach * n <= 0.5 * problem.spec.units.per_fraction or n == 1
+        reaches = [
+            reach * n for n in (1, 2, 4) if n == 1 or reach * n <= 0.5 * problem.spec.units.per_fraction
         ]
+        stresses = np.unique(np.linspace(max(low, 0), high, 9)) + pattern.spec.pore_pressure
+        offers += [(number, stress, strain) for stress in stresses for strain in reaches]
     return np.array([[float(f"{value:.4g}") for value in offer] for offer in offers])
 
 

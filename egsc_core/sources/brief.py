@@ -22,7 +22,7 @@ class Brief:
     confidence: float  # in the noise, as a number of observations
     controlled: bool  # see `Problem.controlled`
     known: Sequence[Correction]  # the proposals so far, which a source may build on
-    measurements: int  # how many have been taken during this selection
+    first: bool  # whether this is the selection's first search
     effort: float  # 1 for a full search
     capacity: int | None  # how many proposals can be afforded, if that is few
     rng: np.random.Generator

@@ -42,7 +42,7 @@ class LanguageModel:
     repeatable = False
 
     def propose(self, brief: Brief) -> list[Correction]:
-        if brief.measurements:
+        if not brief.first:
             return []
         found: list[Correction] = []
         for request in _REQUESTS:

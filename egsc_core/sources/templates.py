@@ -77,7 +77,7 @@ class Templates:
     def propose(self, brief: Brief) -> list[Correction]:
         if not self.kinds:
             raise SourceError('no variable declares its kind, such as kind = "time"')
-        if brief.measurements:
+        if not brief.first:
             return []
         domain = brief.domain
         scaled = {}

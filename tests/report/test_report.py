@@ -1,12 +1,12 @@
 import re
 
 import numpy as np
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 
-from egsc_core import InputError, select
+from egsc_core import select
 from egsc_report import report_html
 from egsc_report.page import typeset
-from tests.support import formula, formula_texts, frame, laboratory, problem_on
+from tests.support import formula_texts, frame, laboratory, parsed, problem_on
 
 
 def test_the_report_opens_with_the_verdict_and_needs_no_other_file(dolomite):
@@ -30,8 +30,5 @@ def test_a_users_text_stays_text():
 @settings(max_examples=25)
 @given(formula_texts)
 def test_any_formula_can_be_typeset(text):
-    try:
-        tree = formula(text)
-    except InputError:
-        assume(False)
+    tree = parsed(text)
     assert typeset(tree).startswith("data:image/svg+xml")

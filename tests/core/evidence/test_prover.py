@@ -2,15 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 
-from egsc_core import InputError
 from egsc_core.evidence.prover import overall, prove
 from egsc_core.formula import Program, evaluate
 from egsc_core.problem import Domain, schema
 from egsc_core.problem.constraints import conditions
 from egsc_core.problem.probe import Probe
-from tests.support import formula, formula_texts
+from tests.support import formula, formula_texts, parsed
 
 
 def setting(high=2.0, **constraints):
@@ -72,10 +71,7 @@ def test_a_law_that_is_finite_only_in_floating_point_is_refused():
 @settings(max_examples=120)
 @given(formula_texts)
 def test_proved_is_never_contradicted_by_dense_sampling(text):
-    try:
-        law = formula(text)
-    except InputError:
-        assume(False)
+    law = parsed(text)
     x, y = np.meshgrid(np.linspace(0, 2, 161), np.linspace(0, 2, 41))
     values = evaluate(law, {"x": x.ravel(), "y": y.ravel()}).reshape(x.shape)
     finite, positive, rising = (proof.outcome == "proved" for proof in proofs(text, min=0, increasing=["x"]))

@@ -4,24 +4,17 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 
 from egsc_core import InputError
 from egsc_core.formula import Program, coefficient, evaluate, parse, to_latex, to_text, variable
 from egsc_core.formula.calculus import derivative
 from egsc_core.formula.tree import release
-from tests.support import formula, formula_texts
+from tests.support import formula, formula_texts, parsed
 
 POINTS = np.random.default_rng(0).uniform(0.1, 2, (2, 40))
 NAMED = {"x": POINTS[0], "y": POINTS[1]}
 NUMPY = vars(np) | {"min": np.minimum, "max": np.maximum}
-
-
-def parsed(text):
-    try:
-        return formula(text)
-    except InputError:  # such as 1/(x - x)
-        assume(False)
 
 
 def by_numpy(text):

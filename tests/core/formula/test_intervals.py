@@ -3,20 +3,16 @@
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 
-from egsc_core import InputError
 from egsc_core.formula import evaluate
 from egsc_core.formula.intervals import Enclosure
-from tests.support import formula, formula_texts
+from tests.support import formula, formula_texts, parsed
 
 
 @given(formula_texts)
 def test_bounds_hold_every_sample_and_admit_every_gap(text):
-    try:
-        tree = formula(text)
-    except InputError:
-        assume(False)
+    tree = parsed(text)
     rng = np.random.default_rng(0)
     low = rng.uniform(-2, 2, (2, 30)).round(1)
     high = low + rng.choice([0.01, 0.3, 2.0], (2, 30))
