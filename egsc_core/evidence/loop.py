@@ -63,7 +63,9 @@ def select(
     failure: BaseException | None = None
 
     progress("Searching for corrections")
-    assessment = selector.assess(problem, acquired, 1.0 if measure else 2.0)
+    # An only search may be longer, unless the folds repeat it in full: their error must be that of this search.
+    repeated = problem.groups and problem.fold_effort == 1
+    assessment = selector.assess(problem, acquired, 1.0 if measure or repeated else 2.0)
     while measure and assessment.gate.open and len(acquired) < settings.budget:
         if not (queries := problem.queries(assessment.chosen.fit)):
             break
