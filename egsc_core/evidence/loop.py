@@ -76,9 +76,9 @@ def select(
         try:
             response = measure(dict(query.settings))
             extended = problem.measured(query, response)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             failure = error
-            selector.notes.append(f"The measurement at {dict(query.settings)} failed: {error}")
+            selector.notes.append(f"The measurement at {dict(query.settings)} failed: {error!r}.")
             break
         acquired.append(score_measurement(problem, extended, assessment, query))
         problem = extended
@@ -88,6 +88,9 @@ def select(
     assessment = selector.rule.conclude(problem, assessment, withheld, acquired)
     tests = next_tests(problem, assessment, settings)
     result = Result(record_of(problem, assessment, withheld, acquired, tests, settings, selector.notes))
+    if isinstance(failure, KeyboardInterrupt):  # it must stay an interrupt, but costs no measurement
+        vars(failure)["result"] = result
+        raise failure
     if failure:
         raise MeasurementError(
             f"{selector.notes[-1]} The error's .result keeps what came before.", result

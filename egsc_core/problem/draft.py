@@ -68,6 +68,7 @@ def draft_problem(data: Path, folder: Path, response: str | None = None) -> str:
             "# noise = 1.0     # the standard deviation of one measurement; estimated if left out",
             "",
             "[variables]",
+            "# Delete the columns that are not inputs of the law.",
             "# Each domain is now the tested range. Widen it to wherever you will use the law.",
             '# Add angle = "degrees" to an angle.',
             *variables,

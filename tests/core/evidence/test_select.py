@@ -230,3 +230,14 @@ def test_exact_data_give_the_exact_law():
     result = select(problem_on(frame(noise=0, high=3), noise=None))
     assert result.status == "accepted"
     assert result.law(x=X) == pytest.approx(saturating(X), abs=1e-9)
+
+
+def test_an_interrupted_measurement_loses_none_before_it():
+    def measure(settings, replies=[4.5]):  # noqa: B006
+        if not replies:
+            raise KeyboardInterrupt
+        return replies.pop()
+
+    with pytest.raises(KeyboardInterrupt) as interrupt:
+        select(problem_on(acquisition={"gate": 0}), measure=measure)
+    assert [measurement.response for measurement in interrupt.value.result.acquired] == [4.5]
