@@ -85,6 +85,7 @@ class Weighing:
         rivals: list[Candidate] = []
         forms: list[Array] = []
         sites, best = self.verifier.probe.sites, -math.inf
+        uncorrected = self.baseline.fit.at(sites)
         for candidate in sorted(self.candidates, key=lambda c: -c.score):
             behind = best - candidate.score > _WINDOW * self.temper.temperature
             if (behind or len(rivals) >= self.temper.rivals) and not candidate.is_baseline:
@@ -92,7 +93,7 @@ class Weighing:
             if candidate.rejection or not self._admit(candidate):
                 continue
             values = candidate.fit.at(sites)
-            size = np.abs(values - self.baseline.fit.at(sites)).max()
+            size = np.abs(values - uncorrected).max()
             if forms and np.abs(np.array(forms) - values).max(axis=1).min() <= 1e-5 * size:
                 candidate.loss = "It is another form of a more compact candidate."
                 continue

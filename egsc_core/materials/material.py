@@ -155,6 +155,11 @@ class Material:
                 laws[slot] = value
         return laws
 
+    @property
+    def variables(self) -> set[str]:
+        """Those that its formulas use."""
+        return {name for law in self.laws.values() if isinstance(law, Formula) for name in law.variables}
+
     def check(self) -> None:
         """Raise unless the properties are complete and consistent."""
         given, laws = self.properties, self.laws

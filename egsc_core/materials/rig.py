@@ -10,7 +10,6 @@ import numpy as np
 
 from egsc_core.arrays import Array
 from egsc_core.errors import InputError
-from egsc_core.formula import Formula
 from egsc_core.materials import driver
 from egsc_core.materials.loadings import COMPONENTS, Loading
 from egsc_core.materials.material import STRENGTHS, Material
@@ -149,8 +148,7 @@ def replay(material: Material, loading: Loading, /, *, full: bool = True, **attr
     """
     material.check()
     known: Mapping[str, float] = {**loading.attributes, **attributes}
-    used = {name for law in material.laws.values() if isinstance(law, Formula) for name in law.variables}
-    if missing := used - {*STATE_VARIABLES, *known}:
+    if missing := material.variables - {*STATE_VARIABLES, *known}:
         raise InputError(f"{material.place}: a law needs the attribute {min(missing)!r}.")
     rig = Rig([replace(loading, attributes=known) if attributes else loading], list(known))
     laws = pack(material.laws, rig.inputs, ANY_STRESS, 1.0, material.heals)

@@ -125,13 +125,9 @@ class Vocabulary:
         """Coefficients to fit. A declared sign is a bound at zero."""
         coefficients = {}
         for name, spec in specs.items():
-            low = -math.inf if spec.min is None else spec.min
-            high = math.inf if spec.max is None else spec.max
-            low = max(low, 0.0) if name in self.spec.constraints.positive else low
-            high = min(high, 0.0) if name in self.spec.constraints.negative else high
-            if not (low <= spec.start <= high and low < high):
-                raise InputError(f"{place}: {name} starts at {spec.start:g}, not within {low:g} to {high:g}.")
-            coefficients[name] = coefficient(spec.start, name, (low, high))
+            low = 0.0 if name in self.spec.constraints.positive else -math.inf
+            high = 0.0 if name in self.spec.constraints.negative else math.inf
+            coefficients[name] = coefficient(spec.start, name, spec.bounds(name, place, low, high))
         return self._fresh(coefficients, place)
 
     def formula(self, text: str, place: str, parameters: Mapping[str, Formula] | None = None) -> Formula:

@@ -49,6 +49,11 @@ class Domain:
         return self.high - self.low
 
     @property
+    def sizes(self) -> Array:
+        """Each variable's largest magnitude."""
+        return np.maximum(-self.low, self.high)
+
+    @property
     def symbols(self) -> dict[str, Formula]:
         return {name: variable(name) for name in self.names}
 

@@ -1,6 +1,5 @@
 """Building a problem on material-point tests from its declarations, and checking them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,13 +43,7 @@ def read_specimens(
     ]
     for specimen in specimens:
         specimen.material.check()
-        used = {
-            name
-            for law in specimen.material.laws.values()
-            if isinstance(law, Formula)
-            for name in law.variables
-        }
-        if missing := used - {*STATE_VARIABLES, *specimen.spec.attributes}:
+        if missing := specimen.material.variables - {*STATE_VARIABLES, *specimen.spec.attributes}:
             name = min(missing)
             raise InputError(
                 f"{specimen.place}: a law uses {name!r}, so give it, as attributes = {{ {name} = ... }}."
@@ -142,13 +135,7 @@ def _check_variables(domain: Domain, specimens: Sequence[Specimen], source: str)
             known["s3"] = -initial[0]
         elif specimen.spec.kind == "direct-shear" and not specimen.spec.properties:
             known["sn"] = -initial[2]
-        used = {
-            name
-            for law in specimen.material.laws.values()
-            if isinstance(law, Formula)
-            for name in law.variables
-        }
-        if undeclared := used - {*domain.names, *STATE_VARIABLES}:
+        if undeclared := specimen.material.variables - {*domain.names, *STATE_VARIABLES}:
             raise InputError(
                 f"{source}, [variables]: a property's formula uses {min(undeclared)!r}, which is not declared."
             )
@@ -199,13 +186,7 @@ def _parameters(spec: ReplaySpec, source: str) -> dict[str, tuple[float, float, 
             friction := known.get(name.replace("dilation", "friction")), int | float
         ):
             high = min(high, friction)
-        low = max(low, -math.inf if parameter.min is None else parameter.min)
-        high = min(high, math.inf if parameter.max is None else parameter.max)
-        if not (low <= parameter.start <= high and low < high):
-            raise InputError(
-                f"{source}, [material] parameters: {name} starts at {parameter.start:g}, not within {low:g} to {high:g}."
-            )
-        found[name] = parameter.start, low, high
+        found[name] = parameter.start, *parameter.bounds(name, f"{source}, [material] parameters", low, high)
     return found
 
 

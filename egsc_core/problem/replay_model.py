@@ -16,7 +16,7 @@ from egsc_core.errors import InputError
 from egsc_core.formula import Formula, Program
 from egsc_core.materials import History, driver
 from egsc_core.materials.material import SLOTS
-from egsc_core.materials.rig import Rig
+from egsc_core.materials.rig import ANY_STRESS, Rig
 from egsc_core.materials.softening import STATE_VARIABLES, Laws, pack
 from egsc_core.problem import implied_law, replay_checks, replay_queries
 from egsc_core.problem.base import Fit, Problem, Query, Rows
@@ -91,7 +91,7 @@ class ReplayProblem(Problem):
 
     def laws(self, law: Formula) -> Laws:
         """The target's law first, so that the packed coefficients are its own."""
-        limits = np.array([[-np.inf] * 2, [np.inf] * 2])
+        limits = ANY_STRESS.copy()
         for axis, name in enumerate(STATE_VARIABLES[1:]):
             if name in self.domain.names:
                 limits[:, axis] = [

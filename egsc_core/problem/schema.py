@@ -96,6 +96,14 @@ class Parameter(Section):
     min: float | None = None
     max: float | None = None
 
+    def bounds(self, name: str, place: str, low: float, high: float) -> tuple[float, float]:
+        """Its own bounds within `low` to `high`. Raises unless they hold its start."""
+        low = low if self.min is None else max(low, self.min)
+        high = high if self.max is None else min(high, self.max)
+        if not (low <= self.start <= high and low < high):
+            raise InputError(f"{place}: {name} starts at {self.start:g}, not within {low:g} to {high:g}.")
+        return low, high
+
 
 class Baseline(Section):
     shorthand = "formula"

@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from egsc_core.formula import Formula
+from egsc_core.arrays import Array
+from egsc_core.formula import Formula, Program
 from egsc_core.problem import Correction, Domain, Frame, Rows
 from egsc_core.problem.probe import Probe
 
@@ -27,6 +28,11 @@ class Brief:
     capacity: int | None  # how many proposals can be afforded, if that is few
     rng: np.random.Generator
     notes: list[str]  # for the user: a source adds what it had to reject
+
+    @property
+    def residuals(self) -> Array:
+        """What the baseline leaves unexplained in each row."""
+        return self.rows.values - Program(self.baseline, self.domain.names).values(self.rows.points)
 
 
 class Source(Protocol):

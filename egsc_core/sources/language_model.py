@@ -16,7 +16,7 @@ from pydantic import Field
 
 from egsc_core.errors import InputError
 from egsc_core.files import read_bytes, write_text
-from egsc_core.formula import Program, coefficient, parse, to_text
+from egsc_core.formula import coefficient, parse, to_text
 from egsc_core.formula.tree import release
 from egsc_core.problem import Correction, schema
 from egsc_core.sources.brief import Brief, SourceError
@@ -138,7 +138,7 @@ class LanguageModel:
 
 def _briefing(brief: Brief) -> str:
     domain, rows = brief.domain, brief.rows
-    residuals = rows.values - Program(brief.baseline, domain.names).values(rows.points)
+    residuals = brief.residuals
     table = np.vstack([rows.points, rows.values, residuals]).T[:: 1 + (len(residuals) - 1) // _ROWS_SHOWN]
     trends = []
     for name, values in zip(domain.names, rows.points, strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from egsc_core.errors import InputError
-from egsc_core.formula import Program, coefficient, parse
+from egsc_core.formula import coefficient, parse
 from egsc_core.formula.tree import add, mul, release, substitute, variable
 from egsc_core.problem import Correction, Frame
 from egsc_core.sources.brief import Brief
@@ -19,8 +19,8 @@ class ScaledResidual:
 
     def __init__(self, brief: Brief) -> None:
         rows, self.brief = brief.rows, brief
-        self.sizes = np.maximum(-brief.domain.low, brief.domain.high)
-        residual = rows.values - Program(brief.baseline, brief.domain.names).values(rows.points)
+        self.sizes = brief.domain.sizes
+        residual = brief.residuals
         self.spread = float(residual.std()) or 1.0
         self.inputs = (rows.points.T / self.sizes).astype(np.float32).astype(float)
         self.values = (residual / self.spread).astype(np.float32).astype(float)

@@ -55,10 +55,8 @@ class _Search:
     def __init__(self, brief: Brief) -> None:
         self.brief, self.rows, self.inputs = brief, brief.rows, brief.domain.names
         self.weights = 1 / self.rows.sd
-        self.sizes = np.maximum(-brief.domain.low, brief.domain.high)
-        residuals = (
-            self.rows.values - Program(brief.baseline, self.inputs).values(self.rows.points)
-        ) * self.weights
+        self.sizes = brief.domain.sizes
+        residuals = brief.residuals * self.weights
         self.judge = Plausibility(
             brief.baseline,
             len(self.inputs),

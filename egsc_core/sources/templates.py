@@ -81,7 +81,7 @@ class Templates:
             return []
         domain = brief.domain
         scaled = {}
-        for name, size in zip(domain.names, np.maximum(-domain.low, domain.high), strict=True):
+        for name, size in zip(domain.names, domain.sizes, strict=True):
             turn = domain.half_turns.get(name)
             scaled[name] = variable(name) * (np.pi / turn if turn else 1 / float(size))
         found: list[Correction] = []
@@ -119,7 +119,7 @@ class Templates:
             np.array([Program(feature, inputs).values(rows.points) for feature in features]).T
             / rows.sd[:, None]
         )
-        target = (rows.values - Program(brief.baseline, inputs).values(rows.points)) / rows.sd
+        target = brief.residuals / rows.sd
         fits = []
         for size in (1, 2):
             for subset in combinations(range(len(features) - 1), size):
