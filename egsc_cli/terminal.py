@@ -1,47 +1,70 @@
 """Progress and summaries in the terminal."""
 
+from __future__ import annotations
+
+import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from numba.core import event
-from rich.console import Console
-from rich.text import Text
 
 from egsc_core import Result
 from egsc_core.formula import to_text
+
+if TYPE_CHECKING:
+    from flac_bridge import Check
+
+
+@contextmanager
+def noting_compilation() -> Iterator[None]:
+    class Compiling(event.Listener):
+        said = False
+
+        def on_start(self, _: object) -> None:
+            if not self.said:
+                print("Compiling the numerical kernels. This happens only once.", file=sys.stderr)
+            self.said = True
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Compiling()):
+        yield
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """A function that shows the current stage on standard error: a spinner, or a line each in a log."""
-    console = Console(stderr=True)
-    with console.status("Reading") as status:
+    with noting_compilation():
+        if not sys.stderr.isatty():
+            yield lambda text: print(text, file=sys.stderr)
+            return
+        from rich.console import Console
+        from rich.text import Text
 
-        def stage(text: str) -> None:
-            (status.update if console.is_terminal else console.print)(Text(text))
+        with Console(stderr=True).status("Reading") as status:
+            yield lambda text: status.update(Text(text))
 
-        class Compiling(event.Listener):
-            said = False
 
-            def on_start(self, _: object) -> None:
-                if not self.said:
-                    console.print("Compiling the numerical kernels. This happens only once.")
-                self.said = True
+def entry(label: str, text: str, width: int = 16) -> str:
+    return textwrap.fill(
+        text, 100, initial_indent=label.ljust(width), subsequent_indent=" " * width, break_on_hyphens=False
+    )
 
-            def on_end(self, _: object) -> None:
-                pass
 
-        with event.install_listener("numba:compile", Compiling()):
-            yield stage
+def summarise_check(check: Check) -> str:
+    values = sum(len(each.expected) for quantities in check.cases.values() for each in quantities.values())
+    if check.passed:
+        return f"PASS on {check.solver}: {values} values in {len(check.cases)} case(s) agree with the standalone driver."
+    return "\n".join(
+        [f"FAIL on {check.solver}: it differs from the standalone driver.", *check.failures[:12]]
+    )
 
 
 def summarise(result: Result) -> str:
     record = result.record
-
-    def entry(label: str, text: str) -> str:
-        return textwrap.fill(text, 100, initial_indent=f"{label:<16}", subsequent_indent=" " * 16)
-
     withheld = record.withheld
     lines = [
         entry(record.status.upper(), record.verdict),

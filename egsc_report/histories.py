@@ -1,14 +1,13 @@
 """Replayed histories, as CSV and a plot."""
 
-import io
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from egsc_core.files import write_bytes, write_text
+from egsc_core.files import write_text
 from egsc_core.materials import History
 from egsc_report.curves import plot_histories
-from egsc_report.page import house_style
+from egsc_report.page import house_style, write_png
 
 
 def history_files(folder: str | PathLike[str], count: int) -> list[Path]:
@@ -29,9 +28,7 @@ def write_histories(
     paths = history_files(folder, len(histories))
     for history, path in zip(histories, paths, strict=False):
         write_text(path, history.frame().to_csv(index=False, lineterminator="\n"))
-    stream = io.BytesIO()
     with house_style():
         labels = names or [f"test {number}" for number in range(1, len(histories) + 1)]
-        plot_histories(histories, labels, stress_unit).savefig(stream, format="png", dpi=130)
-    write_bytes(paths[-1], stream.getvalue())
+        write_png(plot_histories(histories, labels, stress_unit), paths[-1])
     return paths

@@ -5,12 +5,14 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from egsc_core.files import write_bytes
 from egsc_core.formula import Formula, to_latex
 
 LAW, BASELINE, RIVAL, DATA, NEW = "#0b63b6", "#c2571a", "#7f8c9a", "#20262c", "#b0208f"
@@ -40,6 +42,13 @@ def image(figure: Figure) -> str:
         stream, format="svg", bbox_inches="tight", pad_inches=0.04, metadata={"Date": None}, dpi=130
     )
     return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()
+
+
+def write_png(figure: Figure, path: Path) -> Path:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=130)
+    write_bytes(path, stream.getvalue())
+    return path
 
 
 def typeset(formula: Formula, symbolic: bool = False) -> str:

@@ -7,9 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import assume
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
+from egsc_cli import app
 from egsc_core import InputError, table_problem
 from egsc_core.formula import parse, variable
+from flac_bridge import Session
 
 ROOT = Path(__file__).parents[1]
 DOLOMITE = ROOT / "examples" / "dolomite" / "problem.toml"
@@ -17,6 +20,24 @@ LABDATA = ROOT.parent / "shared" / "labdata"
 needs_labdata = pytest.mark.skipif(not LABDATA.is_dir(), reason="the third-party laboratory files are absent")
 
 XY = {"x": variable("x"), "y": variable("y")}
+
+
+STORED = ROOT / "tests" / "fixtures" / "version_1"
+STATED = {"unit": "Pa", "material": "intact", "calibration_length": "none"}
+OPTIONS = ("--unit", "Pa", "--material", "intact", "--calibration-length", "none")
+
+
+def egsc(*words):
+    return CliRunner().invoke(app, [str(word) for word in words])
+
+
+def standin(text="", folder="."):
+    """A session that has run these commands. What it prints is in `said`."""
+    said = []
+    session = Session(folder, say=said.append)
+    session.said, session.it = said, session.python.modules["itasca"]
+    session.command(text)
+    return session
 
 
 def formula(text, **names):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.evidence.record import Measurement
@@ -20,7 +20,7 @@ def neighbourhood(unit_points: Array, residuals: Array) -> tuple[float, float, f
     """The typical spacing of the points; the variance that neighbours' residuals share; and its z-score."""
     count = len(residuals)
     k = min(_NEIGHBOURS, max(1, count // 6))
-    distances, nearest = KDTree(unit_points.T).query(unit_points.T, k + 1)
+    distances, nearest = scipy.spatial.KDTree(unit_points.T).query(unit_points.T, k + 1)
     others = nearest != np.arange(count)[:, None]
     shared = float((residuals[:, None] * residuals[nearest])[others].mean())
     error = np.sqrt(1.8 * ((residuals[:, None] * residuals[nearest])[others] ** 2).mean() / others.sum())

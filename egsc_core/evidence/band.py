@@ -16,8 +16,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import ndtr
+import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.formula import Program
@@ -60,8 +59,8 @@ class Band:
         return weights / weights.sum()
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.domain.unit(self.tested).T)
+    def _tree(self) -> scipy.spatial.KDTree:
+        return scipy.spatial.KDTree(self.domain.unit(self.tested).T)
 
     def gap(self, points: Array) -> Array:
         distances = self._tree.query(self.domain.unit(points).T)[0]
@@ -92,7 +91,7 @@ class Band:
                 low, high = np.full((2, len(law)), -40.0), np.full((2, len(law)), 40.0)
                 for _ in range(20):
                     middle = (low + high) / 2
-                    shares = ndtr(((law + unit * np.sinh(middle))[:, None] - means) / sd)
+                    shares = scipy.special.ndtr(((law + unit * np.sinh(middle))[:, None] - means) / sd)
                     below = self.weights @ shares < tails
                     low, high = np.where(below, middle, low), np.where(below, high, middle)
                 offsets = [np.minimum(low[0], 0.0), np.maximum(high[1], 0.0)]

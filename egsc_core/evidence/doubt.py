@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.evidence.allowance import DRIFTS, drift_odds, neighbourhood
@@ -62,7 +62,7 @@ def summarise(
     doubts = []
     freedom = max(len(problem.observed) - len(law.fit.theta), 1)
     excess = math.sqrt(law.fit.misfit / freedom)
-    if problem.noise.declared and excess > 1.3 and chdtrc(freedom, law.fit.misfit) < 1e-3:
+    if problem.noise.declared and excess > 1.3 and scipy.special.chdtrc(freedom, law.fit.misfit) < 1e-3:
         doubts.append(f"The law misses the data by {excess:.2g} times the declared noise: either is wrong.")
     elif significance > 4 and band.bias > 0.2 * tolerance:
         doubts.append(f"The residuals keep a pattern, of size {band.bias:.3g}, that no candidate explains.")

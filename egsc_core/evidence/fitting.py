@@ -1,7 +1,7 @@
 """Least squares from several starts, and within the constraints."""
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.formula import Program
@@ -92,7 +92,7 @@ def _least_distance(rows: Array, floors: Array) -> Array | None:
     system = np.vstack([rows[near].T, floors[near] / reach])
     target = np.eye(len(system))[-1]
     try:
-        gap = system @ nnls(system, target)[0] - target
+        gap = system @ scipy.optimize.nnls(system, target)[0] - target
     except RuntimeError:  # its iteration limit
         return None
     return -gap[:-1] / gap[-1] * reach if gap[-1] < -1e-10 else None

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from egsc_core.evidence.allowance import DRIFTS
 from egsc_core.evidence.band import Band
@@ -36,7 +36,7 @@ def score_measurement(before: Problem, after: Problem, assessment: Assessment, q
         response=after.latest_response(),
         measured=rows.values.mean(),
         surprising=bool(np.mean((rows.values < low) | (rows.values > high)) > 0.25),
-        drift_evidence=logsumexp(log_densities, b=band.weights, axis=1).tolist(),
+        drift_evidence=scipy.special.logsumexp(log_densities, b=band.weights, axis=1).tolist(),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.evidence.band import Band, linearised
@@ -36,7 +36,7 @@ def _information(band: Band, points: Array, sd: Array, uses: Array, ahead: bool)
     for rival, weight in enumerate(weights):
         outcomes = means[rival] + np.sqrt(variances[rival]) * nodes[:, None]
         log_densities = -0.5 * ((outcomes[:, None] - means) ** 2 / variances + np.log(variances))
-        mixture = logsumexp(log_densities, b=weights[:, None], axis=1)
+        mixture = scipy.special.logsumexp(log_densities, b=weights[:, None], axis=1)
         structure += weight * (shares / shares.sum()) @ (log_densities[:, rival] - mixture)
     return np.clip(structure, 0, -weights @ np.log(weights)) + weights @ (0.5 * np.log1p(own / sd**2))
 

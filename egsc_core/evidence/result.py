@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from functools import cached_property
 from os import PathLike
@@ -65,6 +66,19 @@ class Result:
         """The whole corrected law. Its `str()` is in the input syntax, numbers included."""
         return self.band.rivals[0].program.formula
 
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """Each corrected law, by its target."""
+        return {self.record.target: self.formula}
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of `result.json`."""
+        return hashlib.sha256(self._text().encode()).hexdigest()
+
+    def _text(self) -> str:
+        return self.record.model_dump_json(indent=1) + "\n"
+
     def _points(self, values: dict[str, ArrayLike]) -> tuple[Array, tuple[int, ...]]:
         names = self.domain.names
         if unknown := [name for name in values if name not in names]:
@@ -127,7 +141,7 @@ class Result:
         """Write `result.json`. A record of measurements that this result lacks is never overwritten."""
         path = Path(folder) / FILE_NAME
         check_replaceable(path, self.acquired)
-        write_text(path, self.record.model_dump_json(indent=1) + "\n")
+        write_text(path, self._text())
         return path
 
 
@@ -149,7 +163,7 @@ def load_result(path: str | PathLike[str]) -> Result:
     """Open a result, given its folder or its file."""
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     try:
-        content = json.loads(read_bytes(file))
+        content = json.loads(stored := read_bytes(file))
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{file}: this is not valid JSON: {error}.") from None
     found = content.get("format_version") if isinstance(content, dict) else None
@@ -162,4 +176,6 @@ def load_result(path: str | PathLike[str]) -> Result:
         raise InputError(
             f"{file}: its format version is {found!r}, where {FORMAT_VERSION} is known. {cause}."
         )
-    return Result(schema.validate(Record, content, str(file)))
+    result = Result(schema.validate(Record, content, str(file)))
+    result.digest = hashlib.sha256(stored).hexdigest()
+    return result

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.evidence.band import Rival, linearised
@@ -118,7 +118,7 @@ class Weighing:
         band = [as_rival(rival, self.judge, 1.0) for rival in rivals]
         values, effects = linearised(band, sites)
         weights = np.array([rival.weight for rival in rivals])
-        squares = cdist(values, values, "sqeuclidean") / sites.shape[1]
+        squares = scipy.spatial.distance.cdist(values, values, "sqeuclidean") / sites.shape[1]
         # A law with loose coefficients is a poor bet even if it now sits amid the others.
         looseness = np.array([[(effect**2).sum(axis=0).mean()] for effect in effects])
         expected = np.sqrt(squares + looseness + (0.2 * self.problem.noise.value) ** 2) @ weights

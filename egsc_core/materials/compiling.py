@@ -17,17 +17,24 @@ _SOURCES = [
     Path(kernels.__file__),
     *(Path(__file__).with_name(f"{name}.py") for name in ("stress_update", "softening", "driver")),
 ]
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:10]
+# Passing a kernel its tuples of arrays can cost more than its work, so some are compiled in place.
+_inlining = njit(cache=True, error_model="numpy", nogil=True, _nrt=False, forceinline=True)
+
+Decorator = Callable[[Callable[..., Any]], Any]
 
 
-def _stamped(compiler: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    def decorate(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{_DIGEST}"
-        return compiler(function)
+def compilers(*others: Path) -> tuple[Decorator, Decorator, Decorator]:
+    """Ordinary, lean and inlined, for kernels that may call the materials' and those in `others`."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in (*_SOURCES, *others))).hexdigest()[:10]
 
-    return decorate
+    def stamped(compiler: Decorator) -> Decorator:
+        def decorate(function: Callable[..., Any]) -> Any:
+            function.__qualname__ += f"_{digest}"
+            return compiler(function)
+
+        return decorate
+
+    return stamped(kernels.kernel), stamped(kernels.lean_kernel), stamped(_inlining)
 
 
-# Passing a kernel its tuples of arrays costs more than a law's evaluation, so that one is compiled in place.
-inlined_kernel = _stamped(njit(cache=True, error_model="numpy", nogil=True, _nrt=False, forceinline=True))
-kernel, lean_kernel = _stamped(kernels.kernel), _stamped(kernels.lean_kernel)
+kernel, lean_kernel, inlined_kernel = compilers()

@@ -31,7 +31,17 @@ KEYWORDS = {
     "ubiquitous-joint": _UBIQUITOUS,
     "softening-ubiquitous": (*_UBIQUITOUS, *(f"table-{name}" for name in STRENGTHS)),
 }
-SOFTENING_MODELS = ("strain-softening", "softening-ubiquitous")
+# The read-only keywords of the plastic strains: in shear and in tension, of the matrix and then of the joint.
+COUNTERS = {
+    "strain-softening": ("strain-shear-plastic", "strain-tension-plastic"),
+    "softening-ubiquitous": (
+        "strain-shear-plastic",
+        "strain-tensile-plastic",
+        "strain-shear-plastic-joint",
+        "strain-tensile-plastic-joint",
+    ),
+}
+SOFTENING_MODELS = tuple(COUNTERS)
 
 
 def limits_of(keyword: str) -> tuple[float, float]:
@@ -207,6 +217,12 @@ class Material:
                 )
 
 
+def pole(dip: float | Array, direction: float | Array) -> Array:
+    """A plane's unit normal, in the last axis. The dip direction is clockwise from +y, with z up."""
+    dip, direction = np.radians(dip), np.radians(direction)
+    return np.array([np.sin(dip) * np.sin(direction), np.sin(dip) * np.cos(direction), np.cos(dip)]).T
+
+
 def _vector(model: str, numbers: Mapping[str, Any]) -> Array:
     """In the order of the stress update's indices. A joint with no orientation is horizontal."""
     if "young" in numbers:
@@ -215,9 +231,8 @@ def _vector(model: str, numbers: Mapping[str, Any]) -> Array:
     else:
         moduli = numbers["bulk"], numbers["shear"]
     normal: Sequence[float] = numbers.get("normal", [numbers.get(key, 0.0) for key in _ORIENTATION[3:]])
-    if not any(normal):  # the dip direction is clockwise from +y, with z up
-        dip, direction = (math.radians(numbers.get(key, 0.0)) for key in _ORIENTATION[:2])
-        normal = math.sin(dip) * math.sin(direction), math.sin(dip) * math.cos(direction), math.cos(dip)
+    if not any(normal):
+        normal = pole(numbers.get("dip", 0.0), numbers.get("dip-direction", 0.0)).tolist()
     length = math.hypot(*normal)
     flags = numbers.get("flag-brittle", False), model != "elastic", "ubiquitous" in model
     given = [*(numbers.get(name, 0.0) for name in STRENGTHS), *moduli, *(n / length for n in normal), *flags]

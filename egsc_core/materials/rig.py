@@ -138,8 +138,18 @@ class Rig:
         ]
 
 
-def replay(material: Material, loading: Loading, /, *, full: bool = True, **attributes: float) -> History:
+def replay(
+    material: Material,
+    loading: Loading,
+    /,
+    *,
+    full: bool = True,
+    limits: Array = ANY_STRESS,
+    **attributes: float,
+) -> History:
     """Drive a point of this material along one test. Unless `full`, only stresses and strains are kept.
+
+    Beyond `limits`, the lows and then the highs of s3 and sn, a law is read at the limit.
 
     >>> from egsc_core.materials import triaxial
     >>> rock = Material("mohr-coulomb", {"young": 2e4, "poisson": 0.25, "cohesion": 5, "friction": 30})
@@ -151,5 +161,5 @@ def replay(material: Material, loading: Loading, /, *, full: bool = True, **attr
     if missing := material.variables - {*STATE_VARIABLES, *known}:
         raise InputError(f"{material.place}: a law needs the attribute {min(missing)!r}.")
     rig = Rig([replace(loading, attributes=known) if attributes else loading], list(known))
-    laws = pack(material.laws, rig.inputs, ANY_STRESS, 1.0, material.heals)
+    laws = pack(material.laws, rig.inputs, limits, 1.0, material.heals)
     return rig.histories(laws, material.vector()[None], [f"The {loading.kind} test"], full)[0]

@@ -85,7 +85,7 @@ def scratch_for(laws: Laws, width: int) -> Scratch:
 
 
 @lean_kernel
-def _interpolate(tables: Array, first: int, last: int, x: float) -> float:
+def interpolate(tables: Array, first: int, last: int, x: float) -> float:
     """Linear between the points, and holding the end values."""
     low, high = first, last - 1
     if x <= tables[low, 0] or x >= tables[high, 0]:
@@ -128,7 +128,7 @@ def read_laws(
         slot, first, last = index[row, _PROPERTY], index[row, _FIRST], index[row, _LAST]
         strain, slope, beyond = kappa[MEASURES[slot]] * laws.strain_unit, 0.0, 0.0
         if not index[row, _IS_FORMULA]:
-            value = _interpolate(laws.tables, first, last, strain)
+            value = interpolate(laws.tables, first, last, strain)
         else:
             guarded = index[row, _ON_STRESS] and not laws.heals
             if index[row, _ON_STRESS] and not located:

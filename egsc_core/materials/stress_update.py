@@ -8,7 +8,7 @@ a step is an elastic trial, one pass of the matrix, and one pass of the joint; n
 import numpy as np
 
 from egsc_core.arrays import Array
-from egsc_core.materials.compiling import lean_kernel
+from egsc_core.materials.compiling import inlined_kernel, lean_kernel
 
 # A point's properties. The first eight may soften.
 COHESION, FRICTION, DILATION, TENSION, JOINT_COHESION, JOINT_FRICTION, JOINT_DILATION, JOINT_TENSION = range(
@@ -27,7 +27,7 @@ SHEAR_NOW, TENSION_NOW, JOINT_SHEAR_NOW, JOINT_TENSION_NOW = 1, 2, 16, 32
 _NOW = SHEAR_NOW | TENSION_NOW | JOINT_SHEAR_NOW | JOINT_TENSION_NOW
 
 
-@lean_kernel
+@inlined_kernel
 def aged(state: int) -> int:
     """The state bits at the start of the next step, when "now" has become "past"."""
     return (state & ~_NOW) | ((state & _NOW) << 2)
@@ -187,26 +187,61 @@ def _yield_joint(properties: Array, stress: Array, plastic: Array, a1: float, a2
     return state
 
 
-@lean_kernel
+@inlined_kernel
+def _matrix_holds(properties: Array, least: float, most: float) -> bool:
+    """Whether principal stresses between these two are within the matrix's strength."""
+    n_phi = properties[N_FRICTION]
+    shear = max(n_phi * most - least, 0.0)
+    return (most < properties[TENSION]) & (shear**2 <= 4 * properties[COHESION] ** 2 * n_phi)
+
+
+@inlined_kernel
+def _matrix_holds_in_plane(properties: Array, xx: float, yy: float, zz: float, xz: float) -> bool:
+    centre, radius = (xx + zz) / 2, np.sqrt((xx - zz) ** 2 / 4 + xz * xz)
+    return _matrix_holds(properties, min(centre - radius, yy), max(centre + radius, yy))
+
+
+@inlined_kernel
+def holds_in_plane(properties: Array, xx: float, yy: float, zz: float, xz: float) -> bool:
+    """Whether `update` would leave this trial stress alone. For y a principal axis that lies in the joint."""
+    if properties[HAS_JOINT]:
+        x, z = properties[NORMAL_X], properties[NORMAL_Z]
+        normal = xx * x * x + zz * z * z + 2 * xz * x * z
+        tau = abs((zz - xx) * x * z + xz * (x * x - z * z))
+        if tau + normal * properties[TAN_JOINT_FRICTION] > properties[JOINT_COHESION]:
+            return False
+        if normal > properties[JOINT_TENSION]:
+            return False
+    return not properties[HAS_MATRIX] or _matrix_holds_in_plane(properties, xx, yy, zz, xz)
+
+
+@inlined_kernel
 def _surely_elastic(properties: Array, stress: Array) -> bool:
     """No principal stress is further from the mean than 2√(J2/3), which often spares finding them."""
+    if stress[3] == 0 and stress[4] == 0:
+        return _matrix_holds_in_plane(properties, stress[0], stress[1], stress[2], stress[5])
     mean = (stress[0] + stress[1] + stress[2]) / 3
     squares = (stress[0] - mean) ** 2 + (stress[1] - mean) ** 2 + (stress[2] - mean) ** 2
     reach = np.sqrt((squares + 2 * (stress[3] ** 2 + stress[4] ** 2 + stress[5] ** 2)) * (2 / 3))
-    n_phi = properties[N_FRICTION]
-    shear = reach - mean + n_phi * (mean + reach)
-    return mean + reach < properties[TENSION] and (
-        shear < 0 or shear**2 < 4 * properties[COHESION] ** 2 * n_phi
-    )
+    return _matrix_holds(properties, mean - reach, mean + reach)
+
+
+@inlined_kernel
+def limit_tension(properties: Array) -> None:
+    """Cut the tensile strengths to the apex c/tan φ for good, as FLAC3D does."""
+    for cohesion, tangent in ((COHESION, TAN_FRICTION), (JOINT_COHESION, TAN_JOINT_FRICTION)):
+        if properties[tangent] > 0:
+            properties[cohesion + 3] = min(
+                properties[cohesion + 3], properties[cohesion] / properties[tangent]
+            )
+    if properties[COHESION] == 0:
+        properties[TENSION] = 0.0
 
 
 @lean_kernel
 def update(properties: Array, stress: Array, strain: Array, state: int, plastic: Array, work: Array) -> int:
     """Advance `stress` by the increment `strain`, put what the step adds in `plastic`, and return
-    the new state bits. `work` is a 6 × 3 scratch array.
-
-    The tensile strengths in `properties` are cut to the apex c/tan φ for good, as FLAC3D's are.
-    """
+    the new state bits. `work` is a 6 × 3 scratch array."""
     shear = properties[SHEAR]
     a1, a2 = properties[BULK] + 4 * shear / 3, properties[BULK] - 2 * shear / 3
     pressure = a2 * (strain[0] + strain[1] + strain[2])
@@ -215,16 +250,9 @@ def update(properties: Array, stress: Array, strain: Array, state: int, plastic:
     for i in range(5):
         plastic[i] = 0.0
     state = aged(state)
-    if properties[HAS_MATRIX]:
-        if properties[FRICTION] > 0:
-            properties[TENSION] = min(properties[TENSION], properties[COHESION] / properties[TAN_FRICTION])
-        elif properties[COHESION] == 0:
-            properties[TENSION] = 0.0
-        if not _surely_elastic(properties, stress):
-            state |= _yield_matrix(properties, stress, plastic, work, a1, a2)
+    limit_tension(properties)
+    if properties[HAS_MATRIX] and not _surely_elastic(properties, stress):
+        state |= _yield_matrix(properties, stress, plastic, work, a1, a2)
     if properties[HAS_JOINT]:
-        if properties[JOINT_FRICTION] > 0:
-            apex = properties[JOINT_COHESION] / properties[TAN_JOINT_FRICTION]
-            properties[JOINT_TENSION] = min(properties[JOINT_TENSION], apex)
         state |= _yield_joint(properties, stress, plastic, a1, a2)
     return state

@@ -7,7 +7,7 @@ the verdict then reports.
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from egsc_core.errors import InputError
 from egsc_core.formula import Program, constant
@@ -23,7 +23,7 @@ _FALSE_ALARM = 1e-5  # the chance that noise alone puts any row beyond a bound b
 def check_consistent(
     conditions: Sequence[Condition], domain: Domain, rows: Rows, place: Callable[[int], str], source: str
 ) -> None:
-    deviations = -ndtri(_FALSE_ALARM / len(rows.values))
+    deviations = -scipy.special.ndtri(_FALSE_ALARM / len(rows.values))
     shapes = []
     for condition in conditions:
         if any(term.of_baseline for term in condition.terms) or condition.key in ("saturates", "one_peak"):

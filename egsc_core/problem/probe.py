@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.formula import Formula, Program, kernels
@@ -73,7 +73,7 @@ class Probe:
         self.equality = np.array([condition.equality for condition in conditions], dtype=bool)[self.owners]
         weights, row, column, of_baseline = np.hstack(entries)
         self.on_law, self.on_baseline = (
-            sparse.csr_array(
+            scipy.sparse.csr_array(
                 (weights[kind], (row[kind].astype(int), column[kind].astype(int))), (rows, columns)
             )
             for kind in (of_baseline == 0, of_baseline == 1)

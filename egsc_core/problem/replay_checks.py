@@ -1,6 +1,7 @@
 """What is checked of stress-strain tests, and of a law replayed along them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from egsc_core.formula import Formula, constant
 from egsc_core.materials import Material, driver
 from egsc_core.materials import stress_update as su
 from egsc_core.materials.material import SLOTS
+from egsc_core.materials.softening import MAX_FRICTION
+from egsc_core.problem import schema
 from egsc_core.problem.constraints import Condition, Term
 from egsc_core.problem.specimens import Specimen
 
@@ -55,6 +58,29 @@ def require_yield(specimens: Sequence[Specimen], noise: float, source: str) -> N
         f"{source}, [[tests]]: the tests never yield. Every stress is linear in the strain, to within the noise of "
         f"{noise:.3g}, so they say nothing of strength."
     )
+
+
+def with_defaults(declared: schema.Constraints, target: str, variables: Sequence[str]) -> schema.Constraints:
+    """The declared constraints, with FLAC3D's own limits and the shape that strength has by default."""
+    kind = target.removeprefix("joint-")
+    softens = ["kappa"] if "kappa" in variables else []
+    extra: dict[str, Any] = {}
+    if kind != "dilation" and not (isinstance(declared.min, float) and declared.min >= 0):
+        if isinstance(declared.min, str):
+            extra["min"] = f"max({declared.min}, 0)"
+        else:
+            extra["min"] = 0.0
+    if kind == "friction" and declared.max is None:
+        extra["max"] = MAX_FRICTION
+    if kind == "tension":
+        extra["decreasing"] = [*declared.decreasing, *softens]
+    elif kind != "dilation" and declared.one_peak is None:
+        extra["one_peak"] = softens
+    if (
+        kind == "strength" and "sn" in variables
+    ):  # so that the tangent's friction and cohesion are not negative
+        extra |= {"increasing": [*declared.increasing, "sn"], "concave": [*declared.concave, "sn"]}
+    return declared.model_copy(update=extra)
 
 
 def dilation_limits(target: str, properties: Array, material: Material) -> list[Condition]:

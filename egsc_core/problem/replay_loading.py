@@ -10,13 +10,13 @@ from egsc_core.errors import InputError, suggest
 from egsc_core.formula import Formula, Program
 from egsc_core.materials import Material
 from egsc_core.materials.material import SLOTS, limits_of
-from egsc_core.materials.softening import MAX_FRICTION, STATE_VARIABLES
+from egsc_core.materials.softening import STATE_VARIABLES
 from egsc_core.problem import schema
 from egsc_core.problem.constraints import conditions
 from egsc_core.problem.corrections import Vocabulary
 from egsc_core.problem.domain import Domain
 from egsc_core.problem.noise import Noise
-from egsc_core.problem.replay_checks import curve_noise
+from egsc_core.problem.replay_checks import curve_noise, with_defaults
 from egsc_core.problem.replay_model import ReplayProblem, observations
 from egsc_core.problem.replay_schema import Laboratory, ReplaySpec
 from egsc_core.problem.specimens import Specimen, read_specimen
@@ -109,7 +109,14 @@ def load_replay_problem(content: Mapping[str, Any], path: Path) -> ReplayProblem
         baseline=baseline,
         frames=vocabulary.frames(baseline),
         candidates=candidates,
-        conditions=conditions(_with_defaults(spec), domain, vocabulary.names, scale, 1.0, source),
+        conditions=conditions(
+            with_defaults(spec.constraints, target, domain.names),
+            domain,
+            vocabulary.names,
+            scale,
+            1.0,
+            source,
+        ),
         scale=scale,
         noise=noise,
         observed=observed,
@@ -149,29 +156,6 @@ def _check_variables(domain: Domain, specimens: Sequence[Specimen], source: str)
                 raise InputError(
                     f"{specimen.place}: {name} = {known[name]:g} is outside its domain, {low:g} to {high:g}."
                 )
-
-
-def _with_defaults(spec: ReplaySpec) -> schema.Constraints:
-    """The declared constraints, with FLAC3D's own limits and the shape that strength has by default."""
-    declared, kind = spec.constraints, spec.baseline.target.removeprefix("joint-")
-    softens = ["kappa"] if "kappa" in spec.variables else []
-    extra: dict[str, Any] = {}
-    if kind != "dilation" and not (isinstance(declared.min, float) and declared.min >= 0):
-        if isinstance(declared.min, str):
-            extra["min"] = f"max({declared.min}, 0)"
-        else:
-            extra["min"] = 0.0
-    if kind == "friction" and declared.max is None:
-        extra["max"] = MAX_FRICTION
-    if kind == "tension":
-        extra["decreasing"] = [*declared.decreasing, *softens]
-    elif kind != "dilation" and declared.one_peak is None:
-        extra["one_peak"] = softens
-    if (
-        kind == "strength" and "sn" in spec.variables
-    ):  # so that the tangent's friction and cohesion are not negative
-        extra |= {"increasing": [*declared.increasing, "sn"], "concave": [*declared.concave, "sn"]}
-    return declared.model_copy(update=extra)
 
 
 def _parameters(spec: ReplaySpec, source: str) -> dict[str, tuple[float, float, float]]:

@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import least_squares
+import scipy
 
 from egsc_core.arrays import Array, Indices
 from egsc_core.errors import InputError
@@ -80,10 +79,12 @@ class ReplayProblem(Problem):
             ).reshape(-1, 13)
             rows = len(specimen.loading.strains)
             blocks.append(
-                sparse.kron(sparse.eye_array(rows), sparse.csr_array(read[:, 1:] - read[:, :1]), "csr")
+                scipy.sparse.kron(
+                    scipy.sparse.eye_array(rows), scipy.sparse.csr_array(read[:, 1:] - read[:, :1]), "csr"
+                )
             )
             offsets.append(np.tile(read[:, 0], rows))
-        return sparse.block_diag(blocks, "csr"), np.concatenate(offsets)
+        return scipy.sparse.block_diag(blocks, "csr"), np.concatenate(offsets)
 
     def observe(self, table: Array) -> Array:
         matrix, offset = self._instruments
@@ -213,7 +214,7 @@ class ReplayProblem(Problem):
             return Fit(program, theta, np.inf, np.zeros((len(theta), len(theta))))
         if evaluations and len(theta):
             with np.errstate(all="ignore"):
-                found = least_squares(
+                found = scipy.optimize.least_squares(
                     lambda x: residuals(x * unit),
                     scaled,
                     lambda x: jacobian(x * unit) * unit,

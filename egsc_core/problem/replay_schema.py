@@ -6,6 +6,7 @@ from pydantic import Field
 
 from egsc_core.materials.loadings import SUBSTEPS
 from egsc_core.problem.schema import Baseline, Common, File, Parameter, Positive, Section
+from egsc_core.units import StressUnit
 
 TestKind = Literal[
     "triaxial", "uniaxial", "triaxial-extension", "true-triaxial", "direct-shear", "strain-path"
@@ -13,7 +14,7 @@ TestKind = Literal[
 
 
 class Units(Section):
-    stress: Literal["Pa", "kPa", "MPa", "GPa", "bar", "psi", "ksi", "psf"]
+    stress: StressUnit
     strain: Literal["fraction", "%"] = "fraction"
 
     @property

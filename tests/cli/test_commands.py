@@ -6,15 +6,9 @@ import sys
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from egsc_cli.commands import app
 from egsc_core import load_result
-from tests.support import DOLOMITE, ROOT, frame
-
-
-def egsc(*words):
-    return CliRunner().invoke(app, [str(word) for word in words])
+from tests.support import DOLOMITE, ROOT, egsc, frame
 
 
 def test_from_a_table_to_a_prediction(tmp_path):

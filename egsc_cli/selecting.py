@@ -1,39 +1,12 @@
-"""The commands. Each imports what it needs when it runs, so that --help is quick."""
+"""The commands that find a law."""
 
-import io
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-app = typer.Typer(
-    help="Find an explicit correction to a model that is nearly right, and say whether the tests support it.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
-
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")
-    app(prog_name="egsc")
-
-
-@contextmanager
-def _reporting_bad_input() -> Iterator[None]:
-    from egsc_core import InputError
-
-    try:
-        yield
-    except InputError as error:
-        print(f"egsc: {error}", file=sys.stderr)
-        raise typer.Exit(2) from None
+from egsc_cli.app import app, reporting_bad_input
 
 
 @app.command()
@@ -44,7 +17,7 @@ def select(
     rule: Annotated[str | None, typer.Option(help="evidence (the default), or paper.")] = None,
 ) -> None:
     """Select a correction, and write the result and its report."""
-    with _reporting_bad_input():
+    with reporting_bad_input():
         import egsc_core
         from egsc_cli.terminal import progress, summarise
         from egsc_core.evidence.result import FILE_NAME, check_replaceable
@@ -72,7 +45,7 @@ def predict(
     level: Annotated[float, typer.Option(help="The probability that the interval holds the true law.")] = 0.9,
 ) -> None:
     """Print the law and its interval at the given points, as CSV."""
-    with _reporting_bad_input():
+    with reporting_bad_input():
         import csv
 
         from egsc_core import load_result
@@ -98,7 +71,7 @@ def replay(
     ] = None,
 ) -> None:
     """Drive a material point along each test, with no FLAC3D."""
-    with _reporting_bad_input():
+    with reporting_bad_input():
         from egsc_cli.terminal import progress
         from egsc_core import InputError, load_result
         from egsc_core.problem.replaying import load_bench
@@ -130,7 +103,7 @@ def init(
     out: Annotated[Path, typer.Option(help="The problem file to write.")] = Path("problem.toml"),
 ) -> None:
     """Write a commented problem file from a table's columns."""
-    with _reporting_bad_input():
+    with reporting_bad_input():
         from egsc_core import InputError
         from egsc_core.files import write_text
         from egsc_core.problem.draft import draft_problem

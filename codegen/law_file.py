@@ -1,0 +1,123 @@
+"""`law.dat`, which puts a law on the zones of a model, or defines it as a FISH function."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from codegen.fish import parameter_names, to_fish
+from codegen.law import is_angle
+from codegen.text import quoted, render
+from codegen.transfer import Transfer, governed
+from egsc_core import Result
+from egsc_core.formula.tree import freeze
+from egsc_core.materials.material import COUNTERS, KEYWORDS, SLOTS, STRENGTHS
+from egsc_core.materials.softening import MAX_FRICTION, MEASURES, STATE_VARIABLES
+
+_NAME = "egsc_00000000"
+_NO_LENGTH = "NONE: softening is not scaled with zone size, so results will depend on the mesh."
+
+
+def _named(template: str, **content: Any) -> tuple[str, str]:
+    """The name of everything in the file, which is a digest of the rest, and its text. So two laws never clash."""
+    digest = hashlib.sha256(render(template, name=_NAME, tag=0, **content).encode()).hexdigest()[:8]
+    return f"egsc_{digest}", render(template, name=f"egsc_{digest}", tag=1 + int(digest[:7], 16), **content)
+
+
+def _counters(keyword: str, models: list[str]) -> dict[str, str]:
+    """For each model, the keyword of the plastic strain that drives this law."""
+    return {model: COUNTERS[model][MEASURES[SLOTS[keyword]]] for model in models}
+
+
+def header(transfer: Transfer) -> dict[str, str]:
+    settings, law = transfer.settings, transfer.law
+    zones = f"the group {settings.group}{f' in the slot {settings.slot}' if settings.slot else ''}"
+    facts = dict(law.facts) | {
+        "Unit": f"Stresses are in {settings.unit}, and angles in degrees.",
+        "Calibration length": _NO_LENGTH,
+        "Zones": f"All that are not null in {zones if settings.group else 'the model'}. "
+        f"They must be {' or '.join(transfer.models)}.",
+    }
+    tables = [
+        f"{keyword} has {len(table.points)} knots, and is within {table.error * transfer.factor(keyword):.3g} "
+        f"{'degrees' if is_angle(keyword) else settings.unit} of the law "
+        f"({100 * table.error / (table.span or 1):.2g}% of its range)."
+        for keyword, table in transfer.tables.items()
+    ]
+    facts |= {"Table": " ".join(tables)} if tables else {}
+    if transfer.callbacks:
+        facts["Callback"] = (
+            f"After each step it sets {' and '.join(transfer.callbacks)} from the effective stress in each zone. Beyond the "
+            "domain a property keeps its value at the limit, so the strength envelope goes on as a straight line."
+            + " Confining a zone again gives back no lost strength."
+            * (not law.heals)
+        )
+    return facts
+
+
+def law_file(transfer: Transfer) -> tuple[str, str]:
+    settings, law, models = transfer.settings, transfer.law, transfer.models
+    group = f"group {quoted(settings.group)} " if settings.group else ""
+    group += f"slot {quoted(settings.slot)} " if settings.slot else ""
+    set_here = [name for keyword in (*transfer.callbacks, *transfer.numbers) for name in governed(keyword)]
+    set_here = [name for name in set_here if name in STRENGTHS]
+    callbacks = [
+        {
+            "keyword": keyword,
+            "sets": governed(keyword),
+            "code": to_fish(formula, {name: f"{name}_" for name in STATE_VARIABLES}),
+            "factor": transfer.factor(keyword),
+            "stresses": {name: law.domain[name] for name in STATE_VARIABLES[1:] if name in formula.variables},
+            "counters": _counters(keyword, models) if "kappa" in formula.variables else {},
+            "guarded": {"kappa"} < formula.variables and not law.heals and "dilation" not in keyword,
+        }
+        for keyword, formula in transfer.callbacks.items()
+    ]
+    tables = [
+        {
+            "keyword": keyword,
+            "points": table.points * [1, transfer.factor(keyword)],
+            "counters": _counters(keyword, models),
+        }
+        for keyword, table in transfer.tables.items()
+    ]
+    same_rock, softening = settings.material is None, [model for model in models if model in COUNTERS]
+    return _named(
+        "law.dat",
+        facts=header(transfer),
+        settings=settings,
+        range=f"range {group}cmodel 'null' not",
+        models=models,
+        softening=softening,
+        overridden=set_here if softening else [],
+        owned=[*set_here, *transfer.tables],
+        numbers={keyword: value * transfer.factor(keyword) for keyword, value in transfer.numbers.items()},
+        assumed={
+            keyword: value * transfer.factor(keyword)
+            for keyword, value in law.assumed.items()
+            if same_rock and keyword.endswith(("cohesion", "friction")) and isinstance(value, int | float)
+            if keyword not in set_here and all(keyword in KEYWORDS[model] for model in models)
+        },
+        tables=tables,
+        callbacks=callbacks,
+        stress_factor=transfer.factor(),
+        max_friction=MAX_FRICTION,
+    )
+
+
+def function_file(result: Result, facts: Mapping[str, str], factors: Mapping[str, float]) -> tuple[str, str]:
+    """`factors` take each variable, and under the empty name the law's value, from the law's unit to the model's."""
+    names = parameter_names(result.domain.names)
+    own = {variable: f"{name}_" for variable, name in names.items()}
+    limits = [
+        f"{to_fish(freeze(limit), own)} >= 0.0"
+        for variable, (low, high) in result.record.domain.items()
+        for limit in (result.domain.symbols[variable] - low, high - result.domain.symbols[variable])
+    ]
+    return _named(
+        "function.dat",
+        facts=facts,
+        parameters={name: factors[variable] for variable, name in names.items()},
+        factor=factors[""],
+        code=to_fish(freeze(result.formula), own),
+        limits=limits + [f"{to_fish(limit, own)} >= 0.0" for _, limit in result.domain.where],
+    )

@@ -1,0 +1,134 @@
+"""How each property reaches a zone: as a number, a table or a callback. Everything here is in the law's unit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from codegen.knots import Table, tabulate
+from codegen.law import Law, is_stress
+from codegen.rock_mass import reduced
+from codegen.settings import MAX_KNOTS, Settings
+from codegen.tail import with_tails
+from egsc_core.errors import InputError
+from egsc_core.formula import Formula, constant
+from egsc_core.formula.tree import call
+from egsc_core.materials.material import KEYWORDS, SLOTS, STRENGTHS
+from egsc_core.units import conversion
+
+ELASTIC = ("bulk", "shear", "young", "poisson")  # in the order that FLAC3D needs
+
+
+@dataclass(frozen=True)
+class Transfer:
+    law: Law
+    settings: Settings
+    numbers: Mapping[str, float]
+    tables: Mapping[str, Table]
+    callbacks: Mapping[str, Formula]
+    ends: Mapping[str, float]  # the plastic strain after which each law is constant
+
+    def factor(self, keyword: str = "cohesion") -> float:
+        """From the law's unit to the model's."""
+        return conversion(self.law.unit, self.settings.unit) if is_stress(keyword) else 1.0
+
+    @property
+    def models(self) -> list[str]:
+        return self.law.models(list(self.numbers))
+
+
+def governed(keyword: str) -> list[str]:
+    """The properties that a law sets."""
+    return ["joint-cohesion", "joint-friction"] if keyword == "joint-strength" else [keyword]
+
+
+def transfer_of(law: Law, settings: Settings) -> Transfer:
+    if settings.slot and not settings.group:
+        raise InputError("--slot needs a --group.")
+    keywords = _number_keywords(law, settings)
+    law, ends = with_tails(law, settings.residual)
+    law = _dilation_limited(reduced(law, settings.material, [*law.formulas, *keywords]))
+    numbers = {keyword: float({**law.assumed, **law.fitted}[keyword]) for keyword in keywords}
+    tables, callbacks = {}, {}
+    for keyword in sorted(law.formulas, key=SLOTS.__getitem__):
+        formula = law.formulas[keyword]
+        if formula.variables - {"kappa"} or keyword == "joint-strength":
+            callbacks[keyword] = formula
+        elif formula.variables:
+            tables[keyword] = _table(keyword, formula, ends.get(keyword, max(ends.values())), settings)
+        else:
+            numbers[keyword] = formula.value
+    if (settings.tab or settings.csv or settings.knots) and not tables:
+        raise InputError(
+            "This law does not depend on plastic strain alone, so it has no table for --tab, --csv or --knots."
+        )
+    return Transfer(_with_assumptions(law, numbers), settings, numbers, tables, callbacks, ends)
+
+
+def _number_keywords(law: Law, settings: Settings) -> list[str]:
+    known = [key for key, value in law.assumed.items() if isinstance(value, int | float)]
+    keywords = [key for key in (*law.fitted, *(known if settings.assumed else ())) if key in STRENGTHS]
+    if settings.elastic:
+        if len(moduli := [key for key in ELASTIC if key in (*law.fitted, *known)]) != 2:
+            raise InputError("--elastic: this law comes with no elastic properties.")
+        keywords += moduli
+    return keywords
+
+
+def _dilation_limited(law: Law) -> Law:
+    """Where both follow laws, the driver keeps dilation at or below friction. FLAC3D would stop instead."""
+    formulas = dict(law.formulas)
+    for joint in ("", "joint-"):
+        dilation, friction = f"{joint}dilation", f"{joint}friction"
+        if dilation in formulas and friction in formulas:
+            formulas[dilation] = call("min", formulas[dilation], formulas[friction])
+        elif dilation in formulas and friction in law.fitted:
+            formulas[dilation] = call("min", formulas[dilation], constant(law.fitted[friction]))
+    return replace(law, formulas=formulas)
+
+
+def _table(keyword: str, formula: Formula, end: float, settings: Settings) -> Table:
+    table = tabulate(formula, end, settings.tolerance, settings.knots)
+    if (
+        len(table.points) > MAX_KNOTS
+        or table.error > settings.tolerance * table.span + 1e-12 * np.abs(table.points).max()
+    ):
+        raise InputError(
+            f"A table of {keyword} with {len(table.points)} knots misses the law by {100 * table.error / table.span:.2g}% "
+            f"of its range, and the tolerance is {100 * settings.tolerance:g}%. Change --knots or --tolerance."
+        )
+    if "dilation" not in keyword:  # a law that is proved to stop at zero may miss it by roundoff
+        table.points[:, 1] = np.maximum(table.points[:, 1], 0.0)
+    return table
+
+
+def _with_assumptions(law: Law, numbers: Mapping[str, float]) -> Law:
+    if law.model is None:
+        return law.noting(
+            "Assumed, not tested", "Every other property, dilation and tension after the peak among them."
+        )
+    taken = {*law.fitted, *(name for keyword in law.formulas for name in governed(keyword))}
+    taken |= {key.removeprefix("table-") for key in law.assumed}
+    assumed = {name: 0 for name in STRENGTHS if name in KEYWORDS[law.model] and name not in taken} | dict(
+        law.assumed
+    )
+    stated = ", ".join(
+        f"{key} = {value:.6g}" if type(value) is float else f"{key} = {value}"
+        for key, value in assumed.items()
+    )
+    if law.fitted:
+        fitted = (
+            f"{key} = {value:.6g}{'' if key in numbers else ' (not applied)'}"
+            for key, value in law.fitted.items()
+        )
+        law = law.noting("Fitted with it", ", ".join(fitted))
+    kept = (
+        ""
+        if set(law.assumed) & set(numbers) & set(STRENGTHS)
+        else " The zones keep their own strengths for these."
+    )
+    return law.noting(
+        "Assumed, not tested",
+        f"{stated or 'Nothing more'}, with stresses in {law.unit}.{kept} Whatever has no law is taken to be the same after "
+        "the peak as before it, though FLAC3D cuts tension to c/tan(friction).",
+    )
