@@ -78,7 +78,9 @@ def prepare(result: Result | None, settings: Settings, checked: bool = True) -> 
             MEASURES[SLOTS[key]]: min(law.reached, law.domain["kappa"][1]) for key in transfer.ends
         },
         "confinement": {
-            key: [end * factor for end in ends] for key, ends in law.domain.items() if key != "kappa"
+            key: [end * factor for end in ends]
+            for key, ends in (law.domain | law.tested).items()
+            if key != "kappa"
         },
     }
     return _finished(

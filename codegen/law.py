@@ -48,6 +48,7 @@ class Law:
     assumed: Mapping[str, Any] = field(default_factory=dict)
     model: str | None = None
     heals: bool = False
+    tested: Ranges = field(default_factory=dict)  # the confinements of the tests, where they are known
 
     def values(self, keyword: str, kappa: Array, s3: float = 0.0, sn: float = 0.0) -> Array:
         points = np.array(np.broadcast_arrays(kappa, s3, sn), dtype=float)
@@ -127,7 +128,19 @@ def law_of(result: Result, settings: Settings) -> Law:
         assumed=declared.get("properties", {}),
         model=material.model,
         heals=declared.get("heals", False),
+        tested=_tested(record.problem["tests"], [each.settings["stress"] for each in record.acquired]),
     )
+
+
+def _tested(tests: list[dict[str, Any]], acquired: list[float]) -> Ranges:
+    """Effective stresses. A strain path has no one confinement."""
+    stresses: dict[str, list[float]] = {}
+    for test in tests:
+        if test["kind"] != "strain-path":
+            name, key = ("sn", "normal_stress") if test["kind"] == "direct-shear" else ("s3", "confinement")
+            applied = [test.get(key) or 0.0, *acquired]
+            stresses.setdefault(name, []).extend(each - test.get("pore_pressure", 0.0) for each in applied)
+    return {name: (min(values), max(values)) for name, values in stresses.items()}
 
 
 def _bindings(settings: Settings) -> str:

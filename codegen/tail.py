@@ -36,7 +36,7 @@ def _with_tail(law: Law, keyword: str, residual: float | None) -> tuple[Law, flo
     formula, kappa, verified = law.formulas[keyword], STATE["kappa"], law.domain["kappa"][1]
     last, unit = min(law.reached, verified), "degrees" if is_angle(keyword) else law.unit
     strains = np.append(np.linspace(0, (1 - _LAST) * last, 200), last)
-    stresses = product(*(np.linspace(*law.domain.get(name, (0.0, 0.0)), 3) for name in ("s3", "sn")))
+    stresses = list(product(*(np.linspace(*law.domain.get(name, (0.0, 0.0)), 3) for name in ("s3", "sn"))))
     curves = np.array([law.values(keyword, strains, *at) for at in stresses])
     peaks, final = curves.max(axis=1), curves[:, -1]
     rates = (curves[:, -2] - final) / _LAST  # of fall, per range of strain
@@ -52,6 +52,9 @@ def _with_tail(law: Law, keyword: str, residual: float | None) -> tuple[Law, flo
             f"a value of {final.min():.4g} {unit}, and FLAC3D would hold it there. Declare where it stops: "
             f"--residual {keyword}=VALUE, in {unit}."
         )
+    if steep and residual is not None:  # a law that comes down to the residual by itself needs no tangent
+        lowest = np.array([law.values(keyword, np.array([verified]), *at)[0] for at in stresses])
+        steep = bool((lowest > residual + 0.01 * (peaks - residual)).any())
     end = last if steep else verified
     held = substitute(formula, {"kappa": call("min", kappa, constant(end))})
     text = f"Beyond a plastic strain of {end:.4g}, {keyword} keeps its value."

@@ -14,7 +14,7 @@ from egsc_core import Result
 from egsc_core.formula import to_text
 
 if TYPE_CHECKING:
-    from flac_bridge import Check
+    from flac_bridge import Check, Excavation
 
 
 @contextmanager
@@ -61,6 +61,26 @@ def summarise_check(check: Check) -> str:
     return "\n".join(
         [f"FAIL on {check.solver}: it differs from the standalone driver.", *check.failures[:12]]
     )
+
+
+def summarise_excavation(excavation: Excavation) -> str:
+    lines = [entry("Solver", excavation.solver)]
+    for law in excavation.laws:
+        row = [row for row in excavation.rows if row["law"] == law and row["status"] != "not run"][-1:]
+        if not row or row[0]["status"] != "converged" or row[0]["stage"] < len(excavation.job.stages):
+            stage = excavation.last_converged(law) + 1
+            lines.append(
+                entry(
+                    f"{law} ", f"Stage {stage} is {excavation.status(law, stage).upper()}, and has no result."
+                )
+            )
+            continue
+        names = ["wall_displacement", *(f"convergence_{name}" for name in excavation.job.convergence)]
+        names += ["yielded_zones", "zones_beyond_strain", "zones_beyond_confinement"]
+        lines.append(
+            entry(f"{law} ", ", ".join(f"{name.replace('_', ' ')} {row[0][name]:.4g}" for name in names))
+        )
+    return "\n".join(lines)
 
 
 def summarise(result: Result) -> str:

@@ -127,3 +127,36 @@ def standin(
         print("Solver: egsc's stand-in (not FLAC3D).", file=sys.stderr)
         with noting_compilation():
             Session(progress=lambda text: print(text, file=sys.stderr)).run(script)
+
+
+@app.command()
+def run(
+    job: Annotated[Path, Argument(help="The job file, in TOML.")],
+    out: Annotated[Path, Option(help="The job's folder. An interrupted run in it is resumed.")],
+    console: ConsolePath = None,
+    prepare: Annotated[
+        bool, Option("--prepare", help="Only write the folder, for FLAC3D to run elsewhere.")
+    ] = False,
+    recorded: Annotated[
+        bool, Option("--recorded", help="Read what FLAC3D wrote when you ran run.dat.")
+    ] = False,
+    workers: Annotated[
+        int | None, Option(min=1, help="Laws to run at once. By default, one for each core.")
+    ] = None,
+) -> None:
+    """Run a staged excavation with each law. Exits 1 if a stage did not converge."""
+    with reporting_bad_input():
+        from egsc_cli.terminal import progress, summarise_excavation
+        from flac_bridge import prepare_job, run_job
+
+        with progress() as stage:
+            if prepare:
+                print(f"In FLAC3D, from {out}, run: program call '{prepare_job(job, out).name}'")
+                return
+            excavation = run_job(job, out, console, recorded, workers or -1, stage)
+            stage("Writing the report")
+            from egsc_report import write_excavation_report
+
+            report = write_excavation_report(excavation, out)
+        print(summarise_excavation(excavation), f"\nReport: {report}", sep="\n")
+    raise typer.Exit(0 if excavation.converged else 1)

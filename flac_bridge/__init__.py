@@ -2,6 +2,7 @@
 
 from flac_bridge.checking import Check, check
 from flac_bridge.console import SolverError
+from flac_bridge.jobs.excavation import Excavation, prepare_job, run_job
 from flac_bridge.standin import Refusal, Session
 
-__all__ = ["Check", "Refusal", "Session", "SolverError", "check"]
+__all__ = ["Check", "Excavation", "Refusal", "Session", "SolverError", "check", "prepare_job", "run_job"]

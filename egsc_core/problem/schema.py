@@ -63,6 +63,11 @@ class Split(Section):
     validation: str | float = "validation"
 
 
+class Output(Section):
+    formula: str
+    noise: Positive
+
+
 class Data(Section):
     file: File | None = None
     sheet: str | None = None
@@ -72,6 +77,7 @@ class Data(Section):
     weights: str | None = None
     split: Split | None = None
     locked: File | None = None
+    outputs: dict[str, Output] = {}  # by column: what was measured, where the response itself was not
 
 
 class Variable(Section):

@@ -18,6 +18,7 @@ from egsc_core.problem.contradictions import check_consistent
 from egsc_core.problem.corrections import Vocabulary
 from egsc_core.problem.domain import Domain
 from egsc_core.problem.noise import Noise, estimate_noise
+from egsc_core.problem.outputs import readings
 from egsc_core.problem.table_model import BASELINE, MIN_ROWS, TableProblem
 from egsc_core.problem.tables import Table, frame_table, read_table
 
@@ -53,7 +54,7 @@ def load_table_problem(content: Mapping[str, Any], path: Path) -> TableProblem:
     data = spec.data
     if data.file is None:
         raise InputError(f"{path}, [data] file: this is required, and missing.")
-    table = read_table(data.file, [data.response, *input_columns(spec).values()], data.sheet)
+    table = read_table(data.file, [data.response, *data.outputs, *input_columns(spec).values()], data.sheet)
     return _build(spec, table, str(path))
 
 
@@ -85,7 +86,10 @@ def _build(
         raise InputError(
             f"{source}, [variables] {clash[0]}: the response {data.response!r} cannot be an input."
         )
-    observed = table.numbers(data.response)
+    observed, sd = (
+        readings(data, table, source) if data.outputs else (table.numbers(data.response), np.empty(0))
+    )
+    table = table.repeated(len(data.outputs) or 1)
     points = np.array([table.numbers(column) for column in columns.values()])
     if pool_table is None and spec.acquisition.pool:
         pool_table = read_table(spec.acquisition.pool, [*columns.values(), *columns])
@@ -103,7 +107,12 @@ def _build(
     predictions = _check_baseline(Program(baseline, domain.names), domain, points, table, source)
     candidates = vocabulary.candidates(baseline)
 
-    noise, sd = _noise(data, table, points, observed, source)
+    if data.outputs:
+        noise = Noise(
+            float(np.median(sd)), "declared for each output; this is the median, in the law's terms", True
+        )
+    else:
+        noise, sd = _noise(data, table, points, observed, source)
     scale = float(np.abs(observed).max()) or 1.0
     sign = -1.0 if np.median(predictions) < 0 else 1.0
     declared = conditions(spec.constraints, domain, vocabulary.names, scale, sign, source)

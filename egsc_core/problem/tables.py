@@ -9,7 +9,7 @@ import math
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
 from pathlib import Path
@@ -48,6 +48,9 @@ class Table:
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.row_word} {self.rows[row][0]}"
+
+    def repeated(self, times: int) -> Table:
+        return replace(self, rows=self.rows * times)
 
     def has(self, column: str) -> bool:
         return bool(_matches(self.header, column))

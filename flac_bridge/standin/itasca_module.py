@@ -180,6 +180,7 @@ def _zonearray(session: Session) -> Calls:
     return {
         "volume": lambda: grid().volumes.copy(),
         "density": lambda: grid().zones.density.copy(),
+        "pp": lambda: grid().zones.pore_pressure.copy(),
         "live_mechanical": lambda: session.model.live,
         "state": lambda average: session.model.state(every(), average),
         "pos": lambda: grid().centroids.copy(),

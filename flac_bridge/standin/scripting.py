@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from flac_bridge.standin.refusal import Refusal
 
 if TYPE_CHECKING:
     from flac_bridge.standin.session import Session
+
+_ONE_AT_A_TIME = threading.RLock()  # a process has one `__main__`
 
 
 class Python:
@@ -45,7 +48,7 @@ class Python:
     def run(self, text: str, path: Path) -> None:
         """The user's own script, which they have asked to be run."""
         self.main.__file__ = str(path)
-        with self._embedded():
+        with _ONE_AT_A_TIME, self._embedded():
             try:
                 exec(compile(text, str(path), "exec"), vars(self.main))
             except Exception as error:

@@ -95,7 +95,7 @@ class Compiler:
             case ("give", value):
                 return _then(self.assign(("name", self.name), value), "give")
             case ("command",):
-                return _then(lambda frame: self.machine.session.run_lines(iter(statement.commands)), None)
+                return lambda frame: self.machine.run_commands(statement.commands, self.locals, frame)
         return _then(self.simple(statement.node), None)
 
     def simple(self, node: Node) -> Run:

@@ -43,6 +43,7 @@ class Machine:
         self.functions: dict[str, Function] = {}
         self.automatic_create = True
         self.definitions = 0
+        self.scope: tuple[set[str], Frame] = set(), Frame({})  # of the function whose commands are running
         self.file: Any = None  # the one that file.open opened
 
     def check_name(self, name: str) -> None:
@@ -90,8 +91,17 @@ class Machine:
         with np.errstate(all="raise", under="ignore"):
             return self.invoke(name.lower(), arguments)
 
+    def run_commands(self, lines: list[Line], names: set[str], frame: Frame) -> None:
+        """Their inline FISH sees the function's local variables."""
+        outer, self.scope = self.scope, (names, frame)
+        try:
+            with np.errstate(all="warn", under="ignore"):
+                self.session.run_lines(iter(lines))
+        finally:
+            self.scope = outer
+
     def inline(self, text: str) -> Any:
         """The value of what stands between square brackets."""
-        run = Compiler(self, "", set()).simple(parse_fish(text))
+        run = Compiler(self, "", set(self.scope[0])).simple(parse_fish(text))
         with np.errstate(all="raise", under="ignore"):
-            return run(Frame({}))
+            return run(self.scope[1])

@@ -1,0 +1,272 @@
+"""Runs an egsc job from inside FLAC3D, or inside the stand-in.
+
+A copy of this file is in each job folder. FLAC3D 7 has Python 3.6 and NumPy 1.13, and it needs nothing else.
+"""
+
+import json
+import os
+import re
+from typing import Any, Dict, List, Optional, Sequence
+
+import itasca as it
+import numpy as np
+
+HERE = os.path.dirname(os.path.abspath(globals().get("__file__", "egsc_runner.py")))
+STRAINS = (
+    ("strain-shear-plastic",),
+    ("strain-tension-plastic", "strain-tensile-plastic"),
+    ("strain-shear-plastic-joint",),
+    ("strain-tensile-plastic-joint",),
+)
+# `zone relax` scales a zone's stress and its stiffness together, so a stiff core takes up again much of the load that
+# it was to shed. With next to no stiffness, the share of the load that is left is the factor itself.
+SOFTEN = """
+fish define egsc_soften
+    loop foreach local z_ zone.list
+        if zone.isgroup(z_, '{mark}', 'egsc') then
+            zone.prop(z_, 'bulk') = 0.001 * zone.prop(z_, 'bulk')
+            zone.prop(z_, 'shear') = 0.001 * zone.prop(z_, 'shear')
+        endif
+    endloop
+end
+[egsc_soften]
+"""
+SERVO_STEPS = 200  # that the servo takes from 1 to 0, at the least
+Record = Dict[str, Any]
+
+
+class NotConverged(Exception):
+    pass
+
+
+class JobError(Exception):
+    pass
+
+
+class Run:
+    def __init__(self) -> None:
+        with open(os.path.join(HERE, "job.json")) as stream:
+            self.plan = json.load(stream)
+        self.limits = self.plan["solve"]
+        self.solver = "standin" if it.fish.has("egsc_standin") and it.fish.get("egsc_standin") else "flac3d"
+        os.makedirs(os.path.join(HERE, self.solver), exist_ok=True)
+        self.place, self.marks, self.deadline = "[model]", 0, 0
+
+    def path(self, name: str) -> str:
+        return os.path.join(HERE, self.solver, name)
+
+    def record(self, key: str) -> Optional[Record]:
+        if not os.path.exists(self.path(key + ".json")):
+            return None
+        with open(self.path(key + ".json")) as stream:
+            return json.load(stream)
+
+    def keep(self, key: str, record: Record) -> None:
+        """Written last and whole, so that a record means that its state is complete."""
+        draft = self.path(f"{key}.{os.getpid()}")
+        with open(draft, "w") as stream:
+            json.dump(record, stream)
+        os.replace(draft, self.path(key + ".json"))
+
+    def mark(self, clause: str) -> Any:
+        """The live zones in a range. They are also put in the group `self.marked`, in a slot of our own."""
+        self.marks += 1
+        self.marked = f"egsc_{self.marks}"
+        it.command("zone group 'none' slot 'egsc'")
+        it.command(f"zone group '{self.marked}' slot 'egsc' range {clause} cmodel 'null' not")
+        return it.zonearray.in_group(self.marked, "egsc").astype(bool)
+
+    def start(self) -> None:
+        """Load the user's model, and check the job against it."""
+        key = self.plan["start"]
+        if self.record(key) is None:
+            it.command("model new")
+            it.command(self.plan["load"])
+            it.command(f"model save '{self.solver}/{key}.sav'")
+            self.keep(key, {})
+        else:
+            self.restore(key)
+        left = self.mark("")
+        if not left.any():
+            raise JobError(
+                "it has no zone with a model. After a grid, give the commands that set the model up."
+            )
+        for name, point in self.plan["monitor"].items():
+            self.place = f"[monitor] {name}"
+            check_monitor(np.array(point), left)
+        for number, stage in enumerate(self.plan["stages"], 1):
+            self.place, before = f"[[stages]] {number}", left.copy()
+            for group, clause in stage["groups"].items():
+                chosen = self.mark(clause) & before
+                if not chosen.any():
+                    raise JobError(f"the group {group!r} has no zone, or none that is still there.")
+                left &= ~chosen
+            if not left.any():
+                raise JobError("it would remove every zone.")
+        for law in self.plan["laws"]:
+            self.place = f"[laws.{law['name']}]"
+            if self.record(law["keys"][0]) is None and law["calls"]:
+                self.apply(law)
+
+    def restore(self, key: str) -> None:
+        it.command(f"model restore '{self.solver}/{key}.sav'")
+
+    def apply(self, law: Record) -> None:
+        self.restore(self.plan["start"])
+        for name in law["calls"]:
+            it.command(f"program call '{name}'")
+
+    def follow(self, law: Record) -> None:
+        """Stage 0 is the model before any excavation."""
+        current = None
+        for number, key in enumerate(law["keys"]):
+            self.place = f"[laws.{law['name']}], " + (
+                f"[[stages]] {number}" if number else "before excavation"
+            )
+            record = self.record(key)
+            if record is None or (not record["converged"] and record["limit"] < self.limits["cycles"]):
+                if number == 0:
+                    self.apply(law)
+                elif current != number - 1:
+                    self.restore(law["keys"][number - 1])
+                record, current = self.advance(law, number), number
+                self.keep(key, record)
+                outcome = "converged" if record["converged"] else "NOT CONVERGED"
+                it.command(
+                    f"[io.out('egsc: {law['name']}, stage {number}: {outcome} after {record['cycles']} cycles')]"
+                )
+            if not record["converged"]:
+                return
+
+    def advance(self, law: Record, number: int) -> Record:
+        first, key = it.cycle(), law["keys"][number]
+        self.deadline = first + self.limits["cycles"]
+        try:
+            if number:
+                self.excavate(self.plan["stages"][number - 1])
+            else:
+                self.solve()
+                it.command("zone gridpoint initialize displacement (0,0,0)")
+            converged = True
+        except NotConverged:
+            converged = False
+        record = {
+            "converged": converged,
+            "cycles": it.cycle() - first,
+            "limit": self.limits["cycles"],
+            "ratio_average": it.zone.mech_ratio_avg(),
+            "ratio_local": it.zone.mech_ratio_local(),
+            "support_elements": support_elements(),
+        }
+        if converged:
+            with open(self.path(key + ".npz"), "wb") as stream:
+                np.savez(stream, **dict(fields(), **({} if number else self.geometry(law))))
+            it.command(f"model save '{self.solver}/{key}.sav'")
+        return record
+
+    def geometry(self, law: Record) -> Record:
+        return {
+            "ids": it.zonearray.ids(),
+            "corners": it.zonearray.gridpoints(),
+            "positions": it.gridpointarray.pos(),
+            "normals": np.array([it.zonearray.prop_scalar("normal-" + axis) for axis in "xyz"]).T,
+            "parts": np.array([self.mark(clause) for clause in law["ranges"]], dtype=bool),
+        }
+
+    def excavate(self, stage: Record) -> None:
+        gradual = bool(stage["range"]) and self.limits["removal"] == "gradual"
+        share = stage["release"] or 0.0
+        if gradual:
+            removed = self.mark(stage["range"])
+            it.command(SOFTEN.format(mark=self.marked))
+            options = f"minimum {1.0 - share!r} servo-bound {min(10 * self.limits['ratio'], 0.5)!r}"
+            it.command(
+                f"zone relax excavate name '{self.marked}' {options} range group '{self.marked}' slot 'egsc'"
+            )
+            if share:
+                self.solve(int(share * SERVO_STEPS) + 1)
+        elif stage["range"]:
+            it.command(f"zone cmodel assign null range {stage['range']}")
+        self.install(stage["support"])
+        if gradual and share < 1:
+            it.command(f"zone relax modify '{self.marked}' minimum 0.0")
+        while gradual and (it.zonearray.live_mechanical().astype(bool) & removed).any():
+            self.solve(1)
+        if stage["commands"]:
+            it.command(stage["commands"])
+        self.solve()
+
+    def install(self, support: str) -> None:
+        if support:
+            before = support_elements()
+            it.command(support)
+            if re.search(r"^\s*stru\S*\s+\S+\s+cr", support, re.I | re.M) and support_elements() == before:
+                raise JobError(
+                    "its support created no element. Check the range. In a gradual removal the zones are still "
+                    "there, so by-zone-face needs the keyword internal."
+                )
+
+    def solve(self, least: int = 0) -> None:
+        """Until both ratios are met at once. Reaching a limit of cycles is no error to FLAC3D, but it is here."""
+        ratio, local = self.limits["ratio"], self.limits["local"]
+        goal = f"ratio-average {ratio!r}"
+        if least > self.deadline - it.cycle():
+            raise NotConverged
+        if least:
+            it.command(f"model cycle {least}")
+        while it.cycle() < self.deadline:
+            it.command(f"model solve {goal} cycles {self.deadline - it.cycle()}")
+            if not it.zone.mech_ratio_avg() <= ratio:
+                goal = f"ratio-average {ratio!r}"
+            elif local and not it.zone.mech_ratio_local() <= local:
+                goal = f"ratio-local {local!r}"
+            else:
+                return
+        raise NotConverged
+
+
+def support_elements() -> int:
+    it.command("[global egsc_elements = struct.num]")
+    return int(it.fish.get("egsc_elements"))
+
+
+def fields() -> Record:
+    zones = it.zonearray
+    return {
+        "live": zones.live_mechanical().astype(bool),
+        "state": zones.state(True),
+        "stress": zones.stress_flat(),
+        "pore_pressure": zones.pp(),
+        "kappa": np.array([sum(zones.prop_scalar(name) for name in names) for names in STRAINS]).T,
+        "displacement": it.gridpointarray.disp(),
+    }
+
+
+def check_monitor(point: Any, live: Any) -> None:
+    """It must be a gridpoint, to within 5% of the distance from there to the next."""
+    corners = it.zonearray.gridpoints()[live]
+    positions = it.gridpointarray.pos()[np.unique(corners[corners >= 0])]
+    nearest = positions[np.argmin(((positions - point) ** 2).sum(axis=1))]
+    spacings = np.sqrt(((positions - nearest) ** 2).sum(axis=1))
+    if np.sqrt(((nearest - point) ** 2).sum()) > 0.05 * spacings[spacings > 0].min():
+        shown = ", ".join(f"{value:.6g}" for value in np.round(nearest, 9) + 0.0)
+        raise JobError(f"there is no gridpoint at {point.tolist()}. The nearest is at [{shown}].")
+
+
+def egsc_run(laws: Optional[Sequence[int]] = None, start: bool = True) -> None:
+    """All the job's laws, or these. How it ended is kept as a record, since FLAC3D's exit code does not say."""
+    it.command("python-reset-state false")
+    run = Run()
+    chosen: List[int] = list(range(len(run.plan["laws"])) if laws is None else laws)
+    ending, error = "end" + "".join(f"_{number}" for number in laws or ()), None
+    try:
+        if start:
+            run.start()
+        for number in chosen:
+            run.follow(run.plan["laws"][number])
+    except (JobError, ValueError, RuntimeError) as fault:
+        error = f"{run.place}: {fault}"
+    run.keep(ending, {"error": error})
+    it.fish.set("egsc_message", f"egsc: {error or 'done'}")
+    if laws is None:
+        it.command("[io.out(egsc_message)]")
