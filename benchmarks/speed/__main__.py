@@ -3,6 +3,7 @@
 import timeit
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +12,7 @@ import typer
 
 from benchmarks.running import publish
 from benchmarks.speed.plain_loop import replay_in_numpy
+from benchmarks.speed.solver import cost_of_a_cycle, whole_cavern
 from benchmarks.weakplane.paths import normal, path
 from benchmarks.weakplane.recovery import COHESION
 from egsc_core.materials import replay
@@ -31,11 +33,14 @@ def replay_speed(steps: int) -> dict[str, float]:
 
 
 def main(out: Annotated[Path, typer.Option(help="The folder for the table.")]) -> None:
-    """Replay against a plain NumPy loop over steps."""
+    """Replay against a plain NumPy loop over steps, and the stand-in as its mesh grows."""
     table = pd.DataFrame.from_dict(
         {steps: replay_speed(steps) for steps in (100, 2_000, 20_000, 200_000)}, orient="index"
     )
     publish(table.rename_axis("steps"), out / "replay_speed.csv")
+    with TemporaryDirectory() as folder:
+        publish(cost_of_a_cycle(Path(folder) / "cycle"), out / "solver_speed.csv")
+        publish(pd.DataFrame([whole_cavern(Path(folder) / "whole")]), out / "cavern_speed.csv")
 
 
 if __name__ == "__main__":

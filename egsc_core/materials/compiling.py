@@ -18,7 +18,9 @@ _SOURCES = [
     *(Path(__file__).with_name(f"{name}.py") for name in ("stress_update", "softening", "driver")),
 ]
 # Passing a kernel its tuples of arrays can cost more than its work, so some are compiled in place.
-_inlining = njit(cache=True, error_model="numpy", nogil=True, _nrt=False, forceinline=True)
+_inlining = njit(
+    cache=True, error_model="numpy", nogil=True, _nrt=False, forceinline=True, fastmath={"contract"}
+)
 
 Decorator = Callable[[Callable[..., Any]], Any]
 

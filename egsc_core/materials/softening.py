@@ -84,12 +84,17 @@ def scratch_for(laws: Laws, width: int) -> Scratch:
     return Scratch(inputs, values, adjoints, gradient, np.ones(1), np.zeros((6, 3)))
 
 
-@lean_kernel
+@inlined_kernel
 def interpolate(tables: Array, first: int, last: int, x: float) -> float:
     """Linear between the points, and holding the end values."""
     low, high = first, last - 1
     if x <= tables[low, 0] or x >= tables[high, 0]:
         return tables[low if x <= tables[low, 0] else high, 1]
+    guess = low + int((x - tables[low, 0]) / (tables[high, 0] - tables[low, 0]) * (high - low))
+    if (
+        low <= guess < high and tables[guess, 0] <= x < tables[guess + 1, 0]
+    ):  # as it is, if the points are even
+        low, high = guess, guess + 1
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if tables[middle, 0] <= x else (low, middle)

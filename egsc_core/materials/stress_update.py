@@ -15,22 +15,22 @@ COHESION, FRICTION, DILATION, TENSION, JOINT_COHESION, JOINT_FRICTION, JOINT_DIL
     8
 )
 BULK, SHEAR, NORMAL_X, NORMAL_Y, NORMAL_Z, BRITTLE, HAS_MATRIX, HAS_JOINT = range(8, 16)
-# Kept up to date by `set_property`: N = (1 + sin)/(1 − sin), and tangents.
+# Kept up to date by `set_property`: N = (1 + sin)/(1 − sin), and the angles' functions.
 N_FRICTION, N_DILATION, TAN_FRICTION, TAN_JOINT_FRICTION, TAN_JOINT_DILATION = range(16, 21)
-PROPERTIES = 21
+SIN_FRICTION, COS_FRICTION, PROPERTIES = range(21, 24)
 
 # What a step adds: the four measures of plastic strain, and the plastic work σ : Δεp of its returns.
 MATRIX_SHEAR, MATRIX_TENSION, JOINT_SHEAR, JOINT_OPENING, WORK = range(5)
 
 # FLAC3D's state bits for this step. Each one's bit for earlier steps is four times as large.
 SHEAR_NOW, TENSION_NOW, JOINT_SHEAR_NOW, JOINT_TENSION_NOW = 1, 2, 16, 32
-_NOW = SHEAR_NOW | TENSION_NOW | JOINT_SHEAR_NOW | JOINT_TENSION_NOW
+YIELDING = SHEAR_NOW | TENSION_NOW | JOINT_SHEAR_NOW | JOINT_TENSION_NOW
 
 
 @inlined_kernel
 def aged(state: int) -> int:
     """The state bits at the start of the next step, when "now" has become "past"."""
-    return (state & ~_NOW) | ((state & _NOW) << 2)
+    return (state & ~YIELDING) | ((state & YIELDING) << 2)
 
 
 @lean_kernel
@@ -40,7 +40,8 @@ def set_property(properties: Array, index: int, value: float) -> None:
         sine = np.sin(np.radians(value))
         properties[N_FRICTION if index == FRICTION else N_DILATION] = (1 + sine) / (1 - sine)
         if index == FRICTION:
-            properties[TAN_FRICTION] = sine / np.sqrt(1 - sine * sine)
+            properties[SIN_FRICTION], properties[COS_FRICTION] = sine, np.sqrt(1 - sine * sine)
+            properties[TAN_FRICTION] = sine / properties[COS_FRICTION]
     elif index == JOINT_FRICTION:
         properties[TAN_JOINT_FRICTION] = np.tan(np.radians(value))
     elif index == JOINT_DILATION:
@@ -135,7 +136,7 @@ def _yield_matrix(properties: Array, stress: Array, plastic: Array, work: Array,
     return state
 
 
-@lean_kernel
+@inlined_kernel
 def traction(properties: Array, stress: Array) -> tuple[float, float, float, float]:
     """The normal stress on the joint, and the three components of its shear traction."""
     x, y, z = properties[NORMAL_X], properties[NORMAL_Y], properties[NORMAL_Z]
@@ -146,7 +147,7 @@ def traction(properties: Array, stress: Array) -> tuple[float, float, float, flo
     return normal, tx - normal * x, ty - normal * y, tz - normal * z
 
 
-@lean_kernel
+@inlined_kernel
 def _yield_joint(properties: Array, stress: Array, plastic: Array, a1: float, a2: float) -> int:
     """Shear: τ + σn tan φ − c > 0, with potential τ + σn tan ψ. Tension: σn − σt > 0.
 
@@ -158,25 +159,26 @@ def _yield_joint(properties: Array, stress: Array, plastic: Array, a1: float, a2
         properties[TAN_JOINT_DILATION],
     )
     normal, sx, sy, sz = traction(properties, stress)
+    compliance = 1 / a1
     tau = np.sqrt(sx * sx + sy * sy + sz * sz)
     shear, opening = tau + normal * tan_phi - cohesion, normal - properties[JOINT_TENSION]
-    if shear > 0 and (opening <= 0 or shear / np.sqrt(1 + tan_phi * tan_phi) >= opening):
+    if shear > 0 and (opening <= 0 or shear**2 >= (1 + tan_phi * tan_phi) * opening**2):
         multiplier = shear / (a1 - a2 + a1 * tan_psi * tan_phi)
         slip = -(a1 - a2) * multiplier if tau > 1e-6 * cohesion else 0.0
         relief, state = -a1 * multiplier * tan_psi, JOINT_SHEAR_NOW
-        plastic[JOINT_SHEAR] = multiplier * np.sqrt(1 + tan_psi * tan_psi / 3)
+        plastic[JOINT_SHEAR] = multiplier * np.sqrt(1 + tan_psi * tan_psi / 3) if tan_psi else multiplier
     elif opening > 0:
         slip, relief, state = 0.0, -opening, JOINT_TENSION_NOW
-        plastic[JOINT_OPENING] = opening / a1
+        plastic[JOINT_OPENING] = opening * compliance
     else:
         return 0
-    if tan_phi > 0 and normal + relief > cohesion / tan_phi:
+    if (normal + relief) * tan_phi > cohesion:
         slip, relief, state = -tau, cohesion / tan_phi - normal, state | JOINT_TENSION_NOW
-        plastic[JOINT_SHEAR], plastic[JOINT_OPENING] = 0.0, -relief / a1
+        plastic[JOINT_SHEAR], plastic[JOINT_OPENING] = 0.0, -relief * compliance
     x, y, z = properties[NORMAL_X], properties[NORMAL_Y], properties[NORMAL_Z]
-    plastic[WORK] -= (normal + relief) * relief / a1 + 2 * (tau + slip) * slip / (a1 - a2)
+    plastic[WORK] -= (normal + relief) * relief * compliance + 2 * (tau + slip) * slip / (a1 - a2)
     share = slip / tau if tau > 0 else 0.0
-    around = relief * a2 / a1
+    around = relief * compliance * a2
     along = relief - around
     stress[0] += around + along * x * x + 2 * share * sx * x
     stress[1] += around + along * y * y + 2 * share * sy * y
@@ -188,62 +190,60 @@ def _yield_joint(properties: Array, stress: Array, plastic: Array, a1: float, a2
 
 
 @inlined_kernel
-def _matrix_holds(properties: Array, least: float, most: float) -> bool:
-    """Whether principal stresses between these two are within the matrix's strength."""
-    n_phi = properties[N_FRICTION]
-    shear = max(n_phi * most - least, 0.0)
-    return (most < properties[TENSION]) & (shear**2 <= 4 * properties[COHESION] ** 2 * n_phi)
+def _matrix_margin(properties: Array, least: float, most: float) -> float:
+    """Each principal stress between these two may move this far before the matrix yields. Negative if it has."""
+    radius = properties[COHESION] * properties[COS_FRICTION] - (most + least) / 2 * properties[SIN_FRICTION]
+    return min(properties[TENSION] - most, radius - (most - least) / 2)
 
 
 @inlined_kernel
-def _matrix_holds_in_plane(properties: Array, xx: float, yy: float, zz: float, xz: float) -> bool:
-    centre, radius = (xx + zz) / 2, np.sqrt((xx - zz) ** 2 / 4 + xz * xz)
-    return _matrix_holds(properties, min(centre - radius, yy), max(centre + radius, yy))
-
-
-@inlined_kernel
-def holds_in_plane(properties: Array, xx: float, yy: float, zz: float, xz: float) -> bool:
-    """Whether `update` would leave this trial stress alone. For y a principal axis that lies in the joint."""
-    if properties[HAS_JOINT]:
-        x, z = properties[NORMAL_X], properties[NORMAL_Z]
-        normal = xx * x * x + zz * z * z + 2 * xz * x * z
-        tau = abs((zz - xx) * x * z + xz * (x * x - z * z))
-        if tau + normal * properties[TAN_JOINT_FRICTION] > properties[JOINT_COHESION]:
-            return False
-        if normal > properties[JOINT_TENSION]:
-            return False
-    return not properties[HAS_MATRIX] or _matrix_holds_in_plane(properties, xx, yy, zz, xz)
+def _matrix_margin_in_plane(properties: Array, stress: Array) -> float:
+    centre, radius = (stress[0] + stress[2]) / 2, np.sqrt((stress[0] - stress[2]) ** 2 / 4 + stress[5] ** 2)
+    return _matrix_margin(properties, min(centre - radius, stress[1]), max(centre + radius, stress[1]))
 
 
 @inlined_kernel
 def _surely_elastic(properties: Array, stress: Array) -> bool:
     """No principal stress is further from the mean than 2√(J2/3), which often spares finding them."""
     if stress[3] == 0 and stress[4] == 0:
-        return _matrix_holds_in_plane(properties, stress[0], stress[1], stress[2], stress[5])
+        return _matrix_margin_in_plane(properties, stress) > 0
     mean = (stress[0] + stress[1] + stress[2]) / 3
     squares = (stress[0] - mean) ** 2 + (stress[1] - mean) ** 2 + (stress[2] - mean) ** 2
     reach = np.sqrt((squares + 2 * (stress[3] ** 2 + stress[4] ** 2 + stress[5] ** 2)) * (2 / 3))
-    return _matrix_holds(properties, mean - reach, mean + reach)
+    return _matrix_margin(properties, mean - reach, mean + reach) > 0
+
+
+@inlined_kernel
+def elastic_margin(properties: Array, stress: Array) -> float:
+    """Any change of stress whose largest principal value, in size, is below this is elastic. Only a stress with y
+    as a principal axis is given a margin."""
+    if stress[3] != 0 or stress[4] != 0:
+        return 0.0
+    margin = _matrix_margin_in_plane(properties, stress) if properties[HAS_MATRIX] else np.inf
+    if properties[HAS_JOINT]:
+        normal, sx, sy, sz = traction(properties, stress)
+        tangent = properties[TAN_JOINT_FRICTION]
+        shear = properties[JOINT_COHESION] - normal * tangent - np.sqrt(sx * sx + sy * sy + sz * sz)
+        margin = min(margin, properties[JOINT_TENSION] - normal, shear / (1 + tangent))
+    return margin
 
 
 @inlined_kernel
 def limit_tension(properties: Array) -> None:
     """Cut the tensile strengths to the apex c/tan φ for good, as FLAC3D does."""
     for cohesion, tangent in ((COHESION, TAN_FRICTION), (JOINT_COHESION, TAN_JOINT_FRICTION)):
-        if properties[tangent] > 0:
-            properties[cohesion + 3] = min(
-                properties[cohesion + 3], properties[cohesion] / properties[tangent]
-            )
+        if properties[cohesion + 3] * properties[tangent] > properties[cohesion]:
+            properties[cohesion + 3] = properties[cohesion] / properties[tangent]
     if properties[COHESION] == 0:
         properties[TENSION] = 0.0
 
 
-@lean_kernel
+@inlined_kernel
 def update(properties: Array, stress: Array, strain: Array, state: int, plastic: Array, work: Array) -> int:
     """Advance `stress` by the increment `strain`, put what the step adds in `plastic`, and return
     the new state bits. `work` is a 6 × 3 scratch array."""
     shear = properties[SHEAR]
-    a1, a2 = properties[BULK] + 4 * shear / 3, properties[BULK] - 2 * shear / 3
+    a1, a2 = properties[BULK] + (4 / 3) * shear, properties[BULK] - (2 / 3) * shear
     pressure = a2 * (strain[0] + strain[1] + strain[2])
     for i in range(6):
         stress[i] += 2 * shear * strain[i] + (pressure if i < 3 else 0.0)

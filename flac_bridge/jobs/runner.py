@@ -31,7 +31,9 @@ fish define egsc_soften
 end
 [egsc_soften]
 """
-SERVO_STEPS = 200  # that the servo takes from 1 to 0, at the least
+# Rock that is unloaded faster than it can follow overshoots, and yields too much. So a first small share is shed to
+# see how many cycles the model takes to settle, and the whole load is spread over a multiple of those.
+PROBE, SETTLINGS, LEAST_STEPS = 0.05, 3, 1000
 Record = Dict[str, Any]
 
 
@@ -51,6 +53,10 @@ class Run:
         self.solver = "standin" if it.fish.has("egsc_standin") and it.fish.get("egsc_standin") else "flac3d"
         os.makedirs(os.path.join(HERE, self.solver), exist_ok=True)
         self.place, self.marks, self.deadline = "[model]", 0, 0
+        self.left, self.steps = (
+            1.0,
+            200,
+        )  # of the load that is being shed, and the servo's steps for all of it
 
     def path(self, name: str) -> str:
         return os.path.join(HERE, self.solver, name)
@@ -175,26 +181,35 @@ class Run:
 
     def excavate(self, stage: Record) -> None:
         gradual = bool(stage["range"]) and self.limits["removal"] == "gradual"
-        share = stage["release"] or 0.0
         if gradual:
-            removed = self.mark(stage["range"])
+            removed, self.left, self.steps = self.mark(stage["range"]), 1.0, 200
             it.command(SOFTEN.format(mark=self.marked))
-            options = f"minimum {1.0 - share!r} servo-bound {min(10 * self.limits['ratio'], 0.5)!r}"
-            it.command(
-                f"zone relax excavate name '{self.marked}' {options} range group '{self.marked}' slot 'egsc'"
-            )
-            if share:
-                self.solve(int(share * SERVO_STEPS) + 1)
+            options = f"name '{self.marked}' servo-bound {min(10 * self.limits['ratio'], 0.5)!r}"
+            it.command(f"zone relax excavate {options} range group '{self.marked}' slot 'egsc'")
+            self.shed(1.0 - (stage["release"] or 0.0))
         elif stage["range"]:
             it.command(f"zone cmodel assign null range {stage['range']}")
         self.install(stage["support"])
-        if gradual and share < 1:
-            it.command(f"zone relax modify '{self.marked}' minimum 0.0")
-        while gradual and (it.zonearray.live_mechanical().astype(bool) & removed).any():
-            self.solve(1)
+        if gradual:
+            self.shed(0.0)
+            while (it.zonearray.live_mechanical().astype(bool) & removed).any():
+                self.solve(1)
         if stage["commands"]:
             it.command(stage["commands"])
         self.solve()
+
+    def shed(self, left: float) -> None:
+        """Until this share of the load is left."""
+        while self.left > left:
+            probing, first = self.left == 1.0, it.cycle()
+            goal = max(left, 1.0 - PROBE) if probing else left
+            it.command(
+                f"zone relax modify '{self.marked}' minimum {goal!r} servo-increment {1.0 / self.steps!r}"
+            )
+            self.solve(int((self.left - goal) * self.steps) + 1)
+            self.left = goal
+            if probing:
+                self.steps = max(LEAST_STEPS, SETTLINGS * (it.cycle() - first))
 
     def install(self, support: str) -> None:
         if support:

@@ -28,7 +28,7 @@ EVENTS = {
     "zone_eom_complete": "after",
     "solve_complete": "end",
 }
-_BETWEEN_CHECKS = 20  # cycles
+_BETWEEN_CHECKS = 50  # cycles
 _BETWEEN_REPORTS = 1000
 
 
@@ -132,6 +132,7 @@ class Cycler:
             self._prepare()
         elif called:
             self._initialise()
+            self.scheme.forget()
 
     def _stride(self, *stops: int) -> int:
         """The cycles that can be taken before anything else must happen."""

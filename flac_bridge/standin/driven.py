@@ -17,6 +17,9 @@ class Driven:
     def reload(self) -> None:
         """Loads move nothing here."""
 
+    def forget(self) -> None:
+        """Nothing is remembered of the zones."""
+
     def step(self, zones: Materials, cycles: int) -> None:
         gridpoints = self.model.grid.gridpoints
         if not np.array_equal(self.velocity, gridpoints.velocity):

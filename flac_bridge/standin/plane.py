@@ -7,7 +7,7 @@ from egsc_core.materials import stress_update as su
 from flac_bridge.standin.balance import Balance
 from flac_bridge.standin.grid import TETRAHEDRA
 from flac_bridge.standin.model import Model
-from flac_bridge.standin.plane_kernels import Beams, Nodes, Section, cycle_plane
+from flac_bridge.standin.plane_kernels import MARGIN, Beams, Nodes, Section, cycle_plane
 from flac_bridge.standin.refusal import Refusal
 from flac_bridge.standin.zone_kernels import Materials, new_scratch
 
@@ -34,8 +34,7 @@ class Plane:
         abd, abc, acd = _cross(b, d), _cross(b, c), _cross(c, d)
         doubled = np.column_stack([abd, abc + acd - abd, abc, acd, abc + acd])
         self.shares = doubled / (3 * doubled[:, 4:])
-        oblique = (grid.zones.properties[:, su.NORMAL_Y] != 0) | grid.zones.stress[..., 3:5].any(axis=(1, 2))
-        shapes = np.column_stack([b, c, d, 1 / doubled, doubled[:, 4] / 2, oblique])
+        shapes = np.column_stack([b, c, d, 1 / doubled, doubled[:, 4] / 2, np.zeros(len(b))])
         thickness = float(np.ptp(gridpoints.position[:, 1]))
         corners = self.node_of[front[live]]
         self.section = Section(corners.astype(np.uint32), shapes[live], grid.zones.pore_pressure, thickness)
@@ -134,6 +133,10 @@ class Plane:
         loads[:] = model.loads()[self.pairs].sum(axis=1)[:, _PLANE]
         masses = model.lining.section[:, 2:].prod(axis=1) * self.beams.shapes[:, 2] * self.section.thickness
         np.add.at(loads, self.beams.ends[:, :2], masses[:, None, None] * np.array(model.gravity)[_PLANE] / 2)
+
+    def forget(self) -> None:
+        """After anything but cycling has changed a zone's properties or stress."""
+        self.section.shapes[:, MARGIN] = 0.0
 
     def step(self, zones: Materials, cycles: int) -> None:
         gridpoints, beams = self.model.grid.gridpoints, self.beams

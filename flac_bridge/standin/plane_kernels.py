@@ -13,14 +13,14 @@ import numpy as np
 from egsc_core.arrays import Array, Indices
 from egsc_core.materials import stress_update as su
 from egsc_core.materials.compiling import compilers
-from egsc_core.materials.stress_update import aged, holds_in_plane
+from egsc_core.materials.stress_update import elastic_margin
 from flac_bridge.standin import zone_kernels
 from flac_bridge.standin.zone_kernels import Materials, advance_point, finish_zone
 
 kernel, lean_kernel, inlined_kernel = compilers(Path(__file__), Path(zone_kernels.__file__))
 
-# A row of `Section.shapes`: b, c and d as seen from a; 1/(2A) of each point; the area; whether y is not principal.
-INVERSES, AREA, OBLIQUE = 6, 11, 12
+# A row of `Section.shapes`: b, c and d as seen from a; 1/(2A) of each point; the area; its elastic margin.
+INVERSES, AREA, MARGIN = 6, 11, 12
 
 
 class Section(NamedTuple):
@@ -64,25 +64,42 @@ def _across(stress: tuple, edge: tuple) -> tuple[float, float]:
 
 
 @inlined_kernel
-def _strain_point(
-    zones: Materials, zone: int, point: int, spread: tuple, shape: Array, trace: float, scratch: Array
-) -> bool:
-    """The point keeps its own deviator, and takes the zone's `trace`. Says whether it needed the full update."""
-    own, stress, inverse = zones.properties[zone], zones.stress[zone, point], shape[INVERSES + point]
-    exx, ezz, exz = spread[0] * inverse, spread[1] * inverse, spread[2] * inverse / 2
-    eyy = (trace - exx - ezz) * (1 / 3)
-    exx, ezz, twice = exx + eyy, ezz + eyy, 2 * own[su.SHEAR]
-    pressure = (own[su.BULK] - twice * (1 / 3)) * trace
-    xx, yy = stress[0] + pressure + twice * exx, stress[1] + pressure + twice * eyy
-    zz, xz = stress[2] + pressure + twice * ezz, stress[5] + twice * exz
-    if not shape[OBLIQUE] and holds_in_plane(own, xx, yy, zz, xz):
-        stress[0], stress[1], stress[2], stress[5] = xx, yy, zz, xz
-        zones.state[zone, point] = aged(zones.state[zone, point])
-        return False
-    strain = scratch[8]
-    strain[0], strain[1], strain[2], strain[5] = exx, eyy, ezz, exz
-    advance_point(zones, zone, point, strain, scratch)
-    return True
+def _strain(spread: tuple, inverse: float, trace: float) -> tuple[float, float, float, float]:
+    """εxx, εyy, εzz and εxz. A point keeps its own deviator, and takes the zone's `trace`."""
+    xx, zz = spread[0] * inverse, spread[1] * inverse
+    yy = (trace - xx - zz) * (1 / 3)
+    return xx + yy, yy, zz + yy, spread[2] * inverse / 2
+
+
+@inlined_kernel
+def _size(strain: tuple) -> float:
+    """At least that of its largest principal value."""
+    return abs(strain[0]) + abs(strain[2]) + abs(strain[3]) + abs(strain[1])
+
+
+@inlined_kernel
+def _add_elastic(stress: Array, point: int, strain: tuple, twice_shear: float, pressure: float) -> None:
+    stress[point, 0] += pressure + twice_shear * strain[0]
+    stress[point, 1] += pressure + twice_shear * strain[1]
+    stress[point, 2] += pressure + twice_shear * strain[2]
+    stress[point, 5] += twice_shear * strain[3]
+
+
+@inlined_kernel
+def _update_fully(zones: Materials, zone: int, strains: tuple, scratch: Array) -> float:
+    """Returns the zone's new margin, which is 0 while any point is yielding."""
+    strain, now = scratch[8], 0
+    for point in range(5):
+        strain[0], strain[1], strain[2], strain[5] = strains[point]
+        advance_point(zones, zone, point, strain, scratch)
+        now |= zones.state[zone, point] & su.YIELDING
+    if now:
+        finish_zone(zones, zone, scratch)
+        return 0.0
+    margin = np.inf
+    for point in range(5):
+        margin = min(margin, elastic_margin(zones.properties[zone], zones.stress[zone, point]))
+    return margin
 
 
 @inlined_kernel
@@ -110,13 +127,22 @@ def _zones(
             whole = abc[0] + acd[0], abc[1] + acd[1], abc[2] + acd[2]
             bcd = whole[0] - abd[0], whole[1] - abd[1], whole[2] - abd[2]
             trace = (whole[0] + whole[1]) * shape[INVERSES + 4]
-            yielded = _strain_point(zones, zone, 0, abd, shape, trace, scratch)
-            yielded |= _strain_point(zones, zone, 1, bcd, shape, trace, scratch)
-            yielded |= _strain_point(zones, zone, 2, abc, shape, trace, scratch)
-            yielded |= _strain_point(zones, zone, 3, acd, shape, trace, scratch)
-            yielded |= _strain_point(zones, zone, 4, whole, shape, trace, scratch)
-            if yielded:
-                finish_zone(zones, zone, scratch)
+            e0, e1 = _strain(abd, shape[INVERSES], trace), _strain(bcd, shape[INVERSES + 1], trace)
+            e2, e3 = _strain(abc, shape[INVERSES + 2], trace), _strain(acd, shape[INVERSES + 3], trace)
+            e4 = _strain(whole, shape[INVERSES + 4], trace)
+            twice = 2 * zones.properties[zone, su.SHEAR]
+            pressure = (zones.properties[zone, su.BULK] - twice * (1 / 3)) * trace
+            # Most zones are far from yield. Each step uses up some of that margin, and until it is gone is elastic.
+            shape[MARGIN] -= abs(pressure) + twice * (_size(e0) + _size(e1) + _size(e2) + _size(e3))
+            if shape[MARGIN] > 0:
+                stress = zones.stress[zone]
+                _add_elastic(stress, 0, e0, twice, pressure)
+                _add_elastic(stress, 1, e1, twice, pressure)
+                _add_elastic(stress, 2, e2, twice, pressure)
+                _add_elastic(stress, 3, e3, twice, pressure)
+                _add_elastic(stress, 4, e4, twice, pressure)
+            else:
+                shape[MARGIN] = _update_fully(zones, zone, (e0, e1, e2, e3, e4), scratch)
         # By virtual work. The strains of bcd and of the whole are sums of the other three, so these carry them.
         s, water = zones.stress[zone], 3 * section.pore_pressure[zone]
         rest = s[1, 0] + s[4, 0] - water, s[1, 2] + s[4, 2] - water, s[1, 5] + s[4, 5]
@@ -161,7 +187,7 @@ def _beams(beams: Beams, nodes: Nodes, moving: bool, measured: bool) -> None:
 @inlined_kernel
 def _damped(force: float, velocity: float, damping: float) -> float:
     """Local damping: F − α |F| sign(v)."""
-    return force - damping * abs(force) * ((velocity > 0) - (velocity < 0))
+    return force - damping * np.copysign(force, velocity) * (velocity != 0)
 
 
 @lean_kernel

@@ -95,7 +95,7 @@ def finish_zone(zones: Materials, zone: int, scratch: Array) -> None:
     for point in range(len(stress)):
         mean += zones.shares[zone, point] * (stress[point, 0] + stress[point, 1] + stress[point, 2])
     for point in range(len(stress)):
-        shift = (mean - stress[point, 0] - stress[point, 1] - stress[point, 2]) / 3
+        shift = (mean - stress[point, 0] - stress[point, 1] - stress[point, 2]) * (1 / 3)
         for axis in range(3):
             stress[point, axis] += shift
     for measure in range(4):

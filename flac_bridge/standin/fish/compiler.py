@@ -254,10 +254,9 @@ class Compiler:
             plan, pointers = plans[machine.definitions], listed(frame).pointers
             if plan is None or not len(pointers.index):
                 return False
-            arrays = [value(frame, name) for name in plan.arrays]
+            arrays = [each for name in plan.arrays if isinstance(each := value(frame, name), FishArray)]
             if any(kind_of(value(frame, name)) not in "if" for name in plan.totals) or not (
-                all(isinstance(each, FishArray) and not each.others for each in arrays)
-                and len(set(map(id, arrays))) == len(arrays)
+                not any(each.others for each in arrays) and len(set(map(id, arrays))) == len(arrays)
             ):
                 return False
             lanes = Frame(frame.variables, len(pointers.index))

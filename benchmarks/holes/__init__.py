@@ -1,0 +1,1 @@
+"""A circular hole against three closed forms, as the mesh is refined."""
