@@ -89,7 +89,7 @@ def replay(
             else:
                 loaded = load_result(result)
                 loaded.check_applies(bench.problem)
-                histories = bench.histories(loaded.formula, loaded.parameters)
+                histories = bench.histories(loaded.formulas, loaded.parameters)
             paths = write_histories(histories, out, bench.names, bench.spec.units.stress)
         print(
             *(f"{name}: {path}" for name, path in zip([*bench.names, "Plot"], paths, strict=True)), sep="\n"

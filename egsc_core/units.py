@@ -1,5 +1,6 @@
-"""Units of stress. They are converted only where data come in and where a law goes out."""
+"""Units. They are converted only where data come in and where a law goes out."""
 
+import unicodedata
 from typing import Literal
 
 StressUnit = Literal["Pa", "kPa", "MPa", "GPa", "bar", "psi", "ksi", "psf"]
@@ -24,3 +25,41 @@ def conversion(source: str, target: str) -> float:
     1000000.0
     """
     return PASCALS[source] / PASCALS[target]
+
+
+STRAINS = {
+    "fraction": 1.0,
+    "-": 1.0,
+    "1": 1.0,
+    "mm/mm": 1.0,
+    "m/m": 1.0,
+    "in/in": 1.0,
+    "%": 0.01,
+    "percent": 0.01,
+}
+STRAINS |= {
+    "‰": 1e-3,
+    "mm/m": 1e-3,
+    "millistrain": 1e-3,
+    "microstrain": 1e-6,
+    "με": 1e-6,
+    "ue": 1e-6,
+    "μm/m": 1e-6,
+}
+STRESSES = {name.lower(): value for name, value in PASCALS.items()} | {
+    "n/mm2": 1e6,
+    "kn/m2": 1e3,
+    "mn/m2": 1e6,
+    "n/m2": 1.0,
+}
+NEWTONS = {"n": 1.0, "kn": 1e3, "mn": 1e6, "lbf": 0.45359237 * 9.80665, "kgf": 9.80665}
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1e3, "μm": 1e-3, "um": 1e-3, "in": 25.4}
+
+
+def unit_key(text: str) -> str:
+    """As in the tables above.
+
+    >>> unit_key("N/mm²"), unit_key("µε")
+    ('n/mm2', 'με')
+    """
+    return unicodedata.normalize("NFKC", text).casefold().replace(" ", "").replace("^", "")

@@ -12,7 +12,7 @@ correction.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,9 @@ class Rival:
     theta: Array
     root: Array  # of the coefficients' covariance, a row per coefficient
     weight: float
+    # Of whatever else was fitted with it. The rows of the two roots share their columns.
+    others: Array = field(default_factory=lambda: np.empty(0))
+    other_root: Array = field(default_factory=lambda: np.empty((0, 0)))
 
 
 def linearised(rivals: Sequence[Rival], points: Array) -> tuple[Array, list[Array]]:

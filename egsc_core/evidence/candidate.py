@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -70,6 +70,13 @@ class Verifier:
                 point = np.array(list(proof.point.values()))
                 candidate.rejection = self._failure(proof.constraint, problem.domain.describe(point))
                 self.probe = self.probe.including(point)  # its like will now fail sooner
+        for name, law, wanted, scale in problem.other_laws(fit):
+            for proof in prove(law, law, wanted, domain, scale) if law.args else []:
+                candidate.proofs.append(replace(proof, constraint=f"of {name} {proof.constraint}"))
+                if proof.outcome == "violated":
+                    candidate.rejection = (
+                        f"Fitted with it, the law of {name} fails the check that it {proof.constraint}."
+                    )
         for label, holds in problem.further_checks(fit).items():
             candidate.proofs.append(Proof(label, "proved" if holds else "violated", "a replay of every test"))
             if not holds:

@@ -9,7 +9,7 @@ import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.evidence.allowance import DRIFTS, drift_odds, neighbourhood
-from egsc_core.evidence.band import Band
+from egsc_core.evidence.band import Band, Rival
 from egsc_core.evidence.candidate import Candidate
 from egsc_core.evidence.record import Gate, Measurement
 from egsc_core.evidence.rule import Assessment
@@ -52,10 +52,13 @@ def summarise(
         bias=noise * math.sqrt(shared) * (significance > 2),
         drift=float(odds @ DRIFTS),
     )
-    errors = _Errors(band, uses, odds)
+    strengths = _on_the_envelope(problem, band, rivals)
+    errors = _Errors(strengths, uses, odds)
     multiple = problem.spec.acquisition.gate
     threshold = min(max(_GATE * correction, 0.3 * noise), noise) if multiple is None else multiple * noise
-    usual = min(3 * noise, problem.loosest * (float(np.abs(values).max()) or noise))
+    # A logger's noise says nothing of how specimens scatter, and the misfit does.
+    scatter = max(1.0, math.sqrt(law.fit.misfit / len(problem.observed))) if problem.passes > 1 and not problem.noise.declared else 1.0
+    usual = min(3 * noise * scatter, problem.loosest * (float(np.abs(values).max()) or noise))
     tolerance = problem.spec.search.tolerance or max(usual, 0.03 * float(values.std()))
     likely, bound = errors.quantile(0.6), errors.quantile(_CONFIDENCE)
 
@@ -74,7 +77,7 @@ def summarise(
     ):  # a flexible formula can pass one test by luck, so each further coefficient calls for another
         unchecked = len(acquired) < len(law.fit.coefficients) - len(baseline.fit.coefficients) - 1
     if bound > tolerance:
-        if _Errors(band, uses, np.eye(len(DRIFTS))[0]).quantile(_CONFIDENCE) > tolerance:
+        if _Errors(strengths, uses, np.eye(len(DRIFTS))[0]).quantile(_CONFIDENCE) > tolerance:
             cause = "Plausible laws, or their coefficients, still differ"
         elif acquired and acquired[-1].surprising:
             cause = "The last measurement was not foreseen"
@@ -95,8 +98,19 @@ def summarise(
         tolerance=tolerance,
     )
     return Assessment(
-        candidates, baseline, law, rivals, band, gate, bound > tolerance or bool(remote), doubts
+        candidates, baseline, law, rivals, band, gate, bound > tolerance or bool(remote), doubts, strengths
     )
+
+
+def _on_the_envelope(problem: Problem, band: Band, rivals: list[Candidate]) -> Band:
+    """Rivals that trade cohesion for friction, and give the same strengths, do not disagree."""
+    compared = []
+    for rival, candidate in zip(band.rivals, rivals, strict=True):
+        if (found := problem.comparable(candidate.fit, rivals[0].fit)) is None:
+            return band
+        program, root = Program(found[0], problem.domain.names), np.vstack([rival.root, rival.other_root])
+        compared.append(Rival(program, program.start, root[found[1]], rival.weight))
+    return replace(band, rivals=compared)
 
 
 class _Errors:

@@ -61,7 +61,13 @@ class EvidenceRule:
         decisive = chosen.score - baseline.score > _DECISIVE
         if problem.groups and not acquired:
             decisive = _gain_within_groups(problem, chosen, baseline) > 2 * _DECISIVE
-        if baseline.rejection or decisive or typical < 0:
+        # With other targets corrected too, this one's baseline is no fallback.
+        if (
+            baseline.rejection
+            or decisive
+            or typical < 0
+            or assessment.uncorrected[0] is not assessment.problem
+        ):
             return replace(assessment, doubts=[doubt, *assessment.doubts])
         chosen.loss = doubt
         rivals = [baseline, *(rival for rival in assessment.rivals if not rival.is_baseline)]
@@ -69,7 +75,8 @@ class EvidenceRule:
         fallback = summarise(
             problem, assessment.candidates, rivals, judge_of(problem, baseline, chosen), acquired
         )
-        return replace(fallback, doubts=[doubt, *fallback.doubts])
+        kept = {name: getattr(assessment, name) for name in ("problem", "uncorrected", "trials")}
+        return replace(fallback, doubts=[doubt, *fallback.doubts], **kept)
 
 
 def _gain_within_groups(problem: Problem, law: Candidate, baseline: Candidate) -> float:

@@ -7,10 +7,13 @@ import scipy
 
 from egsc_core.evidence.allowance import DRIFTS
 from egsc_core.evidence.band import Band
+from egsc_core.evidence.planning import SHOWN_RIVALS, batch, within
 from egsc_core.evidence.policies import spread_out, worth
-from egsc_core.evidence.record import Forecast, Measurement, Settings
+from egsc_core.evidence.record import Forecast, Measurement, Offer, Settings
 from egsc_core.evidence.rule import Assessment
 from egsc_core.problem import Problem, Query
+
+_OFFERS = 300  # that a record keeps
 
 
 def _forecast(band: Band, query: Query) -> Forecast:
@@ -40,12 +43,49 @@ def score_measurement(before: Problem, after: Problem, assessment: Assessment, q
     )
 
 
-def next_tests(problem: Problem, assessment: Assessment, settings: Settings) -> list[Forecast]:
-    """The tests worth running next, if doubt is left."""
-    queries = problem.queries(assessment.chosen.fit) if assessment.gate.open or assessment.doubts else []
-    if not queries:
-        return []
+def feasible(problem: Problem, assessment: Assessment) -> list[Query]:
+    place = f"{problem.source}, [acquisition] limits"
+    return within(problem.queries(assessment.chosen.fit), problem.spec.acquisition.limits, place)
+
+
+def best_query(
+    problem: Problem, assessment: Assessment, queries: list[Query], policy: str, ahead: bool
+) -> Query:
     band = assessment.query_band or assessment.band
-    scores = worth(settings.policy, band, queries, problem.uses())
-    chosen = spread_out(scores, queries, band, settings.budget or 3)
-    return [_forecast(assessment.band, queries[index]) for index in chosen]
+    if policy == "variance" and len(queries[0].sd) > 1:
+        return queries[batch(band, queries[:_OFFERS], problem.uses(), 1)[0][0]]
+    costs = np.array([query.cost for query in queries])
+    return queries[int((worth(policy, band, queries, problem.uses(), ahead) / costs).argmax())]
+
+
+def outlook(
+    problem: Problem, assessment: Assessment, settings: Settings
+) -> tuple[list[Forecast], list[Offer]]:
+    """The tests worth running next, if doubt is left; and all that could be run."""
+    if not (queries := feasible(problem, assessment)):
+        return [], []
+    band, count = assessment.query_band or assessment.band, settings.budget or 3
+    scores = worth(settings.policy, band, queries, problem.uses()) / [query.cost for query in queries]
+    kept = np.sort(np.argsort(-scores, kind="stable")[:_OFFERS])
+    queries, scores = [queries[index] for index in kept], scores[kept]
+    chosen: list[int] = []
+    if assessment.gate.open or assessment.doubts:
+        by_variance = settings.policy == "variance"
+        chosen = (
+            batch(band, queries, problem.uses(), count)[0]
+            if by_variance
+            else spread_out(scores, queries, band, count)
+        )
+    leading = sorted(assessment.rivals[1:], key=lambda rival: -rival.weight)[: SHOWN_RIVALS - 1]
+    with np.errstate(all="ignore"):
+        offers = [
+            Offer(
+                settings=dict(query.settings),
+                cost=query.cost,
+                points=query.points.tolist(),
+                sd=query.sd.tolist(),
+                outcomes=[problem.outcome(query, rival.fit) for rival in (assessment.chosen, *leading)],
+            )
+            for query in queries
+        ]
+    return [_forecast(assessment.band, queries[index]) for index in chosen], offers

@@ -1,25 +1,35 @@
 """What a result records of a material and its tests, beyond the law."""
 
+from typing import cast
+
 import numpy as np
 
 from egsc_core.arrays import Array
 from egsc_core.evidence import record
-from egsc_core.problem import Fit, implied_law
+from egsc_core.evidence.rule import Assessment
+from egsc_core.formula import Program, constant, to_text
+from egsc_core.formula.tree import rewrite
+from egsc_core.problem import Fit, Problem, implied_law
 from egsc_core.problem.replay_model import ReplayProblem
 
 
-def material_record(problem: ReplayProblem, fit: Fit, baseline: Fit, root: Array) -> record.Material:
+def material_record(
+    problem: ReplayProblem, fit: Fit, uncorrected: tuple[Problem, Fit], root: Array
+) -> record.Material:
     """`root` is that of the covariance of all of `fit.theta`."""
-    own = len(fit.coefficients)
-    confounded = fit.confounded()
+    confounded, limits = fit.confounded(), problem.start(fit.program)[1]
     parameters, undetermined = [], []
-    for index, (name, (_, *bounds)) in enumerate(problem.parameters.items(), own):
+    for index, name in enumerate(problem.other_names(), len(fit.coefficients)):
+        if "." in name:
+            continue
+        bounds = limits[index]
         value, sd = fit.theta[index], float(np.linalg.norm(root[index]))
         on_bound = bool(np.isclose(value, bounds, rtol=1e-6, atol=1e-6).any())
         parameters.append(record.Coefficient(name=name, value=value, sd=sd, on_bound=on_bound))
         if confounded[index] or (sd > 0.3 * abs(value) and not on_bound):
             undetermined.append(name)
-    tables = [np.split(problem.table(each), problem.rig.batch.first[1:-1]) for each in (fit, baseline)]
+    fits = (problem, fit), (problem.aimed_as(cast(ReplayProblem, uncorrected[0])), uncorrected[1])
+    tables = [np.split(aimed.table(each), problem.rig.batch.first[1:-1]) for aimed, each in fits]
     tests = []
     for specimen, ours, theirs in zip(problem.specimens, *tables, strict=True):
         curves = {}
@@ -37,7 +47,48 @@ def material_record(problem: ReplayProblem, fit: Fit, baseline: Fit, root: Array
         plastic_strain_reached=implied_law.reached(problem, fit),
         residual_observed=implied_law.levelled(problem, fit),
         tests=tests,
+        laws={
+            name: to_text(
+                each.with_values(each.start, names=each.coefficient_names(each.inputs)), symbolic=True
+            )
+            for name, each in problem.others.items()
+            if each.formula.op != "coef"
+        },
     )
+
+
+def on_confinement(problem: ReplayProblem, assessment: Assessment) -> list[str]:
+    """What a plain table would lose, and the convention that fixes the split between cohesion and friction."""
+    fit = assessment.chosen.fit
+    stresses = fit.law.variables & {"s3", "sn"}
+    if not stresses or "kappa" not in fit.law.variables or problem.target == "joint-strength":
+        return []
+    middle = dict(
+        zip(problem.domain.names, np.median(problem.rows(fit).points, axis=1).tolist(), strict=True)
+    )
+    held = rewrite(
+        fit.law,
+        lambda node: constant(middle[node.name]) if node.op == "var" and node.name in stresses else None,
+        False,
+    )
+    with np.errstate(all="ignore"):
+        fits = [problem.solve(Program(held, problem.domain.names), fit.theta, 100)]
+    fits += [
+        each.fit
+        for each in assessment.candidates
+        if not each.rejection and not each.fit.law.variables & stresses
+    ]
+    table = min(fits, key=lambda each: each.misfit)
+    found = [
+        f"A plain table, in plastic strain alone, would miss the tests by an RMSE of {problem.rmse(table):.3g}, where this "
+        f"law misses them by {problem.rmse(fit):.3g}."
+    ]
+    if problem.comparable(fit, fit):
+        found.append(
+            "Cohesion that rises in step with confinement is friction by another name. By convention that part is in the "
+            "fitted friction, so use the two only together."
+        )
+    return found
 
 
 def remarks(material: record.Material, target: str, domain: dict[str, tuple[float, float]]) -> list[str]:

@@ -41,20 +41,25 @@ def _information(band: Band, points: Array, sd: Array, uses: Array, ahead: bool)
     return np.clip(structure, 0, -weights @ np.log(weights)) + weights @ (0.5 * np.log1p(own / sd**2))
 
 
-def _variance(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) -> Array:
-    """How far one observation lowers the law's variance, averaged over where it is used.
-
-    Looking `ahead`, the best second observation counts too. Alone, the best test is a compromise; two do
-    better apart.
-    """
-    count, everywhere = points.shape[1], np.hstack([points, uses])
+def covariance_of(band: Band, points: Array, further: Array) -> Array:
+    """Of the true law: at `points`, with those and the `further` ones."""
+    count, everywhere = points.shape[1], np.hstack([points, further])
     means, effects = linearised(band.rivals, everywhere)
     roots = np.sqrt(band.weights)
     spread = (means - band.weights @ means) * roots[:, None]
     modes = np.vstack([spread, *(root * effect for root, effect in zip(roots, effects, strict=True))])
     unseen = band.drift * band.exposure(everywhere)
     correlation = matern(band.domain.unit(points), band.domain.unit(everywhere), _DRIFT_LENGTH)
-    covariance = modes[:, :count].T @ modes + np.outer(unseen[:count], unseen) * correlation
+    return modes[:, :count].T @ modes + np.outer(unseen[:count], unseen) * correlation
+
+
+def _variance(band: Band, points: Array, sd: Array, uses: Array, ahead: bool) -> Array:
+    """How far one observation lowers the law's variance, averaged over where it is used.
+
+    Looking `ahead`, the best second observation counts too. Alone, the best test is a compromise; two do
+    better apart.
+    """
+    count, covariance = points.shape[1], covariance_of(band, points, uses)
     among, with_uses = covariance[:, :count], covariance[:, count:]
     variance = np.diag(among) + band.bias**2 + sd**2
     overlap = with_uses @ with_uses.T / uses.shape[1]

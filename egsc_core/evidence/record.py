@@ -25,6 +25,9 @@ class Law(Entry):
     coefficients: list[Coefficient]
     root: list[list[float]]  # R, where R Rᵀ is the coefficients' covariance
     weight: float = 1.0
+    # What else was fitted with it, and the further rows of R.
+    others: list[Coefficient] = []
+    other_root: list[list[float]] = []
 
 
 class Allowance(Entry):
@@ -127,6 +130,39 @@ class Material(Entry):
     plastic_strain_reached: float
     residual_observed: bool
     tests: list[Test]
+    laws: dict[str, str] = {}  # of the other targets, with the coefficient TARGET.NAME as NAME
+
+
+class Trial(Entry):
+    """The best correction of one target, where only one was to be corrected."""
+
+    target: str
+    formula: str
+    rmse: float
+    behind: float  # the best target, in nats
+
+
+class Offer(Entry):
+    """A test that could be run: where it would observe the law, and what each leading rival expects of it."""
+
+    settings: dict[str, float]
+    cost: float
+    points: list[list[float]]
+    sd: list[float]
+    outcomes: list[dict[str, float]]
+
+
+class Step(Entry):
+    """An earlier result of a campaign, and how it foresaw the data that came next."""
+
+    status: str
+    formula: str
+    hashes: dict[str, str]
+    recommended: list[Forecast]
+    added: list[str]
+    error: float  # its RMSE on those
+    expected: float  # its own withheld RMSE
+    surprising: bool
 
 
 class Locked(Entry):
@@ -177,3 +213,6 @@ class Record(Entry):
     hashes: dict[str, str]
     material: Material | None = None  # for a problem on material-point tests
     locked: Locked | None = None
+    trials: list[Trial] = []
+    offers: list[Offer] = []
+    steps: list[Step] = []

@@ -10,7 +10,7 @@ from egsc_core.evidence import record
 from egsc_core.evidence.band import Rival
 from egsc_core.evidence.candidate import Candidate
 from egsc_core.evidence.fitting import covariance_root
-from egsc_core.evidence.material_record import material_record, remarks
+from egsc_core.evidence.material_record import material_record, on_confinement, remarks
 from egsc_core.evidence.prover import overall, prove
 from egsc_core.evidence.rule import Assessment
 from egsc_core.evidence.verdict import give_verdict
@@ -27,6 +27,8 @@ def record_of(
     tests: Sequence[record.Forecast],
     settings: record.Settings,
     notes: Sequence[str],
+    offers: Sequence[record.Offer],
+    steps: Sequence[record.Step],
 ) -> record.Record:
     chosen, band, domain = assessment.chosen, assessment.band, problem.domain
     fit, baseline = chosen.fit, assessment.baseline.fit
@@ -34,7 +36,7 @@ def record_of(
         fit.law, baseline.law, problem.conditions, domain, problem.scale, every_part=False
     )
     verdict = give_verdict(assessment, proofs, tests)
-    rows = problem.rows(fit)
+    rows, (plain, uncorrected) = problem.rows(fit), assessment.uncorrected
     root = covariance_root(
         baseline, max(1.0, baseline.misfit / len(problem.observed)), 10 * np.abs(baseline.theta)
     )
@@ -50,11 +52,20 @@ def record_of(
             * problem.design_effect(fit)
         )
         material = material_record(
-            problem, fit, baseline, covariance_root(fit, variance, 10 * np.abs(fit.theta))
+            problem, fit, assessment.uncorrected, covariance_root(fit, variance, 10 * np.abs(fit.theta))
         )
-        notes = [*notes, *remarks(material, problem.target, ranges)]
+        notes = [*notes, *remarks(material, problem.target, ranges), *on_confinement(problem, assessment)]
+    if trials := assessment.trials:
+        errors = "; ".join(f"{trial.target}, {trial.rmse:.3g}" for trial in trials)
+        notes = [
+            f"Each property was tried alone. The best is {trials[0].target}. Their RMSE: {errors}.",
+            *notes,
+        ]
     return record.Record(
         material=material,
+        trials=assessment.trials,
+        offers=list(offers),
+        steps=list(steps),
         format_version=record.FORMAT_VERSION,
         egsc_version=version("egsc"),
         status=verdict.status,
@@ -74,7 +85,10 @@ def record_of(
         baseline=_law(
             Rival(baseline.program, baseline.coefficients, root[: len(baseline.coefficients)], 1.0), 1.0
         ),
-        rivals=[_law(rival, weight) for rival, weight in zip(band.rivals, band.weights, strict=True)],
+        rivals=[
+            _law(rival, weight, problem.other_names())
+            for rival, weight in zip(band.rivals, band.weights, strict=True)
+        ],
         allowance=record.Allowance(
             tested=band.tested.tolist(),
             spacing=band.spacing,
@@ -92,7 +106,7 @@ def record_of(
             observed=problem.observed.tolist(),
             sd=problem.sd.tolist(),
             law=problem.predict(fit.program, fit.theta).tolist(),
-            baseline=problem.predict(baseline.program, baseline.theta).tolist(),
+            baseline=plain.predict(uncorrected.program, uncorrected.theta).tolist(),
             points=rows.points.tolist(),
             values=rows.values.tolist(),
             groups={column: labels.tolist() for column, labels in problem.groups.items()},
@@ -103,7 +117,7 @@ def record_of(
     )
 
 
-def _law(rival: Rival, weight: float) -> record.Law:
+def _law(rival: Rival, weight: float, other_names: Sequence[str] = ()) -> record.Law:
     program = rival.program
     names = program.coefficient_names(program.inputs)
     coefficients = [
@@ -111,7 +125,18 @@ def _law(rival: Rival, weight: float) -> record.Law:
         for name, value, row, bounds in zip(names, rival.theta, rival.root, program.bounds, strict=True)
     ]
     text = to_text(program.with_values(rival.theta, names=names), symbolic=True)
-    return record.Law(formula=text, coefficients=coefficients, root=rival.root.tolist(), weight=weight)
+    others = [
+        record.Coefficient(name=name, value=value, sd=float(np.linalg.norm(row)))
+        for name, value, row in zip(other_names, rival.others, rival.other_root, strict=False)
+    ]
+    return record.Law(
+        formula=text,
+        coefficients=coefficients,
+        root=rival.root.tolist(),
+        weight=weight,
+        others=others,
+        other_root=rival.other_root.tolist(),
+    )
 
 
 def _tried(candidate: Candidate, chosen: bool, problem: Problem) -> record.Tried:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
+from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -14,6 +16,7 @@ from numpy.typing import ArrayLike
 from egsc_core.arrays import Array
 from egsc_core.errors import InputError, suggest
 from egsc_core.evidence.band import Band, Rival
+from egsc_core.evidence.planning import Plan, plan_from
 from egsc_core.evidence.record import FORMAT_VERSION, Forecast, Law, Measurement, Record
 from egsc_core.files import read_bytes, write_text
 from egsc_core.formula import Formula, Program, coefficient, parse, to_text
@@ -39,6 +42,10 @@ class Result:
         declared = {
             key: value for key, value in self.record.problem.items() if key in schema.Common.model_fields
         }
+        if (
+            declared["baseline"].get("target", self.record.target) != self.record.target
+        ):  # they bind only the first
+            declared["constraints"] = {"where": declared.get("constraints", {}).get("where", [])}
         declared["baseline"] = {key: value for key, value in declared["baseline"].items() if key != "target"}
         return schema.validate(schema.Common, declared, FILE_NAME)
 
@@ -68,8 +75,40 @@ class Result:
 
     @property
     def formulas(self) -> dict[str, Formula]:
-        """Each corrected law, by its target."""
-        return {self.record.target: self.formula}
+        """Each law that is not a constant, by its target. The first is `formula`."""
+        return self.drawn(0, np.empty(0))[0]
+
+    def drawn(self, rival: int, errors: Array) -> tuple[dict[str, Formula], dict[str, float]]:
+        """A rival's laws and fitted properties, with its coefficients moved by these independent standard errors."""
+        law = self.record.rivals[rival]
+        values = [
+            {
+                c.name: c.value + float(np.dot(row[: len(errors)], errors[: len(row)]))
+                for c, row in zip(named, root, strict=True)
+            }
+            for named, root in ((law.coefficients, law.root), (law.others, law.other_root))
+        ]
+        texts = {self.record.target: (law.formula, values[0])}
+        for target, text in self.record.material.laws.items() if self.record.material else ():
+            texts[target] = (
+                text,
+                {name.partition(".")[2]: v for name, v in values[1].items() if name.startswith(f"{target}.")},
+            )
+        formulas = {
+            target: parse(
+                text, self.domain.symbols | {name: coefficient(v, name) for name, v in own.items()}, FILE_NAME
+            )
+            for target, (text, own) in texts.items()
+        }
+        return formulas, self.parameters | {
+            name: value for name, value in values[1].items() if "." not in name
+        }
+
+    def plan(
+        self, count: int = 1, limits: Mapping[str, tuple[float, float]] | None = None, spend: float = math.inf
+    ) -> Plan:
+        """The batch of at most `count` tests that most lessens the doubt for its cost, within `limits` on their settings."""
+        return plan_from(self.record, self.band, count, limits or {}, spend)
 
     @cached_property
     def digest(self) -> str:
@@ -121,8 +160,9 @@ class Result:
                 f"{problem.source}, [variables]: the law needs {min(missing)!r}, which is not declared."
             )
         material, units = self.record.material, getattr(problem.spec, "units", None)
+        target = self.record.target if set(self.formulas) <= set(problem.targets) else problem.target
         ours = material and (self.record.target, material.stress_unit, material.strain_unit)
-        if (theirs := units and (problem.target, units.stress, units.strain)) != ours:
+        if (theirs := units and (target, units.stress, units.strain)) != ours:
             raise InputError(
                 f"{problem.source}: its target and units are {theirs or 'a table'}, but the law's are {ours or 'a table'}."
             )
@@ -130,7 +170,7 @@ class Result:
     def predict(self, problem: Problem) -> Array:
         """The response at each of a problem's observations, in file order."""
         self.check_applies(problem)
-        return problem.predicted_by(self.formula, self.parameters)
+        return problem.predicted_by(self.formulas, self.parameters)
 
     @property
     def parameters(self) -> dict[str, float]:

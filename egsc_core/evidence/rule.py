@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, cast
 
 from egsc_core.evidence.band import Band
 from egsc_core.evidence.candidate import Candidate, Verifier
-from egsc_core.evidence.record import Gate, Measurement, Withheld
-from egsc_core.problem import Correction, Problem
+from egsc_core.evidence.record import Gate, Measurement, Trial, Withheld
+from egsc_core.problem import Correction, Fit, Problem
 
 Status = Literal["accepted", "provisional", "rejected"]
 
@@ -25,6 +25,10 @@ class Assessment:
     ambiguous: bool  # whether material doubt is left
     doubts: list[str] = field(default_factory=list)  # the requirements of evidence that are unmet
     query_band: Band | None = None  # the rivals that choose the next test, if they are not `band`'s
+    # Set by the selector. A problem may have several targets, and then it matters at which it was aimed.
+    problem: Problem = field(default=cast(Problem, None))
+    uncorrected: tuple[Problem, Fit] = field(default=cast(tuple[Problem, Fit], None))  # with every target at its baseline
+    trials: list[Trial] = field(default_factory=list)
 
 
 class Rule(Protocol):

@@ -48,7 +48,8 @@ def judge_of(problem: Problem, baseline: Candidate, leader: Candidate) -> Plausi
 def as_rival(candidate: Candidate, judge: Plausibility, design_effect: float) -> Rival:
     fit = candidate.fit
     root = covariance_root(fit, design_effect * judge.variance(fit.misfit), judge.prior_sd(fit))
-    return Rival(fit.program, fit.coefficients, root[: len(fit.coefficients)], candidate.weight)
+    own = len(fit.coefficients)
+    return Rival(fit.program, fit.coefficients, root[:own], candidate.weight, fit.theta[own:], root[own:])
 
 
 class Weighing:

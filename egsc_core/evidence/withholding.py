@@ -25,9 +25,8 @@ def withheld_error(
         assessment = select(problem.without(fold.rows), fold.declared)
         for name, rows in fold.groups.items():
             held = problem.take(rows)
-            law, baseline = (
-                held.residuals(c.fit) * problem.noise.value for c in (assessment.chosen, assessment.baseline)
-            )
+            fits = (assessment.problem, assessment.chosen.fit), assessment.uncorrected
+            law, baseline = (held.aimed_as(trained).errors(fit) for trained, fit in fits)
             groups.append(GroupError(group=name, count=len(rows), law=rmse(law), baseline=rmse(baseline)))
             pooled.append([law, baseline])
     law, baseline = np.hstack(pooled)

@@ -7,8 +7,7 @@ import numpy as np
 
 from egsc_core.arrays import Array
 from egsc_core.formula import Formula, Program
-from egsc_core.formula.kernels import VAR, Code, backward, value_at
-from egsc_core.formula.tree import freeze
+from egsc_core.formula.kernels import COEF, VAR, Code, backward, value_at
 from egsc_core.materials import stress_update as su
 from egsc_core.materials.compiling import inlined_kernel, lean_kernel
 from egsc_core.materials.stress_update import principal_stresses, set_property, traction
@@ -52,16 +51,16 @@ class Scratch(NamedTuple):
 def pack(
     laws: Mapping[int, Law], inputs: Sequence[str], limits: Array, strain_unit: float, heals: bool
 ) -> Laws:
-    """Only the first law keeps its coefficients, in `theta`. Those of the others become constants."""
+    """The laws' coefficients are in `theta`, one law's after another's."""
     index: list[list[int]] = []
     code, tables = [np.empty((0, 4), dtype=np.int64)], [np.empty((0, 2))]
     constants: list[float] = []
     theta: list[float] = []
     for slot, law in laws.items():
         if isinstance(law, Formula):
-            program, first = Program(freeze(law) if index else law, inputs), len(constants)
+            program, first = Program(law, inputs), len(constants)
             index.append([slot, first, first + len(program.code), 1, bool(law.variables & {"s3", "sn"})])
-            code.append(program.code)
+            code.append(program.code + np.outer(program.code[:, 0] == COEF, [0, len(theta), 0, 0]))
             constants += program.constants.tolist()
             theta += program.start.tolist()
         else:

@@ -65,6 +65,7 @@ class Query:
     settings: Mapping[str, float]  # what `measure` is given
     points: Array  # where it would observe the law
     sd: Array
+    cost: float = 1.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -130,8 +131,8 @@ class Problem(ABC):
         """The predictions, and their derivatives with one row per entry of `theta`."""
 
     @abstractmethod
-    def predicted_by(self, law: Formula, parameters: Mapping[str, float]) -> Array:
-        """The response under a finished law and the forward model's parameters, in file order."""
+    def predicted_by(self, laws: Mapping[str, Formula], parameters: Mapping[str, float]) -> Array:
+        """The response under finished laws, by their targets, and the forward model's parameters, in file order."""
 
     @abstractmethod
     def latest_response(self) -> Any:
@@ -148,6 +149,54 @@ class Problem(ABC):
     @abstractmethod
     def measured(self, query: Query, response: Any) -> Self:
         """The problem with one more test, whose observations come last."""
+
+    @abstractmethod
+    def query_at(self, settings: Mapping[str, float]) -> Query:
+        """The test that `measure` was once given these settings for."""
+
+    @abstractmethod
+    def outcome(self, query: Query, fit: Fit) -> dict[str, float]:
+        """What the laboratory would report of a test, by this fit."""
+
+    @property
+    def targets(self) -> list[str]:
+        """All that may be corrected. `target` is the one at which the problem is now aimed."""
+        return [self.target]
+
+    def aimed_at(self, target: str) -> Self:
+        return self
+
+    def aimed_as(self, other: Self) -> Self:
+        """These observations, with the other's target and its laws for the rest."""
+        return self
+
+    def keeping(self, fit: Fit) -> Self:
+        """With this as the target's law, for when the problem is aimed at another."""
+        return self
+
+    def other_laws(self, fit: Fit) -> list[tuple[str, Formula, Sequence[Condition], float]]:
+        """Each other target's name, law, conditions and scale, as fitted with this one."""
+        return []
+
+    def other_names(self) -> list[str]:
+        """Of what is fitted besides the law's own coefficients."""
+        return []
+
+    def comparable(self, fit: Fit, reference: Fit) -> tuple[Formula, list[int]] | None:
+        """The law that gives this fit's strengths with the reference's other parameters, if that is another; and the
+        places in `theta` of its coefficients."""
+        return None
+
+    def responses(self) -> Array:
+        """What was measured of that which `predicted_by` gives. NaN where nothing was."""
+        return self.observed
+
+    def errors(self, fit: Fit) -> Array:
+        """In the response's unit, weighted so that each counts as a typical measurement's."""
+        return self.residuals(fit) * self.noise.value
+
+    def rmse(self, fit: Fit) -> float:
+        return float(np.sqrt(np.mean(self.errors(fit) ** 2)))
 
     @property
     def controlled(self) -> bool:

@@ -55,6 +55,7 @@ class Correction:
     source: str
     citation: str = ""
     fitted: bool = False  # its coefficients already come from a fit, so that one start is enough
+    length: float | None = None  # in nats, for a form that is named from a short list and not spelt out
 
     @cached_property
     def law(self) -> Formula:
@@ -80,7 +81,7 @@ class Correction:
                 ),
             )
         return Correction(
-            frame, program.with_values(theta, self.expression), self.source, self.citation, True
+            frame, program.with_values(theta, self.expression), self.source, self.citation, True, self.length
         )
 
 

@@ -9,7 +9,7 @@ from egsc_core.errors import InputError, suggest
 from egsc_core.formula.parser import RESERVED
 from egsc_core.problem.cells import is_number
 from egsc_core.problem.schema import MAX_VARIABLES
-from egsc_core.problem.tables import read_table
+from egsc_core.problem.table_files import read_table
 
 _COUNTER = re.compile(r"(specimen|sample|test|id|no|nr|number|sn|index)[\s_.]*(id|no)?\.?", re.I)
 

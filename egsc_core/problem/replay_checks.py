@@ -14,6 +14,7 @@ from egsc_core.materials.material import SLOTS
 from egsc_core.materials.softening import MAX_FRICTION
 from egsc_core.problem import schema
 from egsc_core.problem.constraints import Condition, Term
+from egsc_core.problem.curves import scatter
 from egsc_core.problem.specimens import Specimen
 
 
@@ -25,14 +26,10 @@ def curve_noise(specimens: Sequence[Specimen], strains: bool) -> float:
     gaps, largest = [np.zeros(1)], 0.0
     for specimen in specimens:
         travel = np.abs(np.diff(specimen.loading.strains, axis=0)).sum(axis=1)
-        share = np.divide(
-            travel[1:], travel[1:] + travel[:-1], out=np.full(len(travel[1:]), 0.5), where=travel[1:] > 0
-        )
         for name in specimen.responses:
             values = specimen.columns[name]
             if specimen.loading.readings[name].is_strain == strains and np.ptp(values) > 0:
-                between = share * values[:-2] + (1 - share) * values[2:]
-                gaps.append(np.abs(between - values[1:-1]) / np.sqrt(1 + share**2 + (1 - share) ** 2))
+                gaps.append(scatter(travel, values))
                 largest = max(largest, float(np.abs(values).max()))
     return max(float(np.quantile(np.concatenate(gaps), 0.6827)), 1e-6 * (largest or 1.0))
 
@@ -51,8 +48,8 @@ def require_yield(specimens: Sequence[Specimen], noise: float, source: str) -> N
         basis = np.column_stack([specimen.loading.strains, np.ones(len(specimen.loading.strains))])
         for name in (name for name in specimen.responses if not specimen.loading.readings[name].is_strain):
             values = specimen.columns[name]
-            scatter = np.std(values - basis @ np.linalg.lstsq(basis, values)[0])
-            if scatter > (specimen.spec.noise or noise) * (1.2 + 3 / np.sqrt(len(values))):
+            departure = np.std(values - basis @ np.linalg.lstsq(basis, values)[0])
+            if departure > (specimen.spec.noise or noise) * (1.2 + 3 / np.sqrt(len(values))):
                 return
     raise InputError(
         f"{source}, [[tests]]: the tests never yield. Every stress is linear in the strain, to within the noise of "

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from egsc_core.errors import InputError, suggest
-from egsc_core.formula import Formula, Program
+from egsc_core.formula import Formula, Program, coefficient
 from egsc_core.materials import Material
 from egsc_core.materials.material import SLOTS, limits_of
-from egsc_core.materials.softening import STATE_VARIABLES
+from egsc_core.materials.softening import MEASURES, STATE_VARIABLES
 from egsc_core.problem import schema
 from egsc_core.problem.constraints import conditions
 from egsc_core.problem.corrections import Vocabulary
 from egsc_core.problem.domain import Domain
-from egsc_core.problem.noise import Noise
-from egsc_core.problem.replay_checks import curve_noise, with_defaults
-from egsc_core.problem.replay_model import ReplayProblem, observations
+from egsc_core.problem.replay_checks import with_defaults
+from egsc_core.problem.replay_model import Aim, ReplayProblem, measurements
 from egsc_core.problem.replay_schema import Laboratory, ReplaySpec
 from egsc_core.problem.specimens import Specimen, read_specimen
-from egsc_core.problem.tables import read_table
+from egsc_core.problem.table_files import read_table
+from egsc_core.problem.table_loading import costs_in
 
 
 def read_specimens(
@@ -60,17 +60,42 @@ def read_specimens(
     return specimens
 
 
-def load_replay_problem(content: Mapping[str, Any], path: Path) -> ReplayProblem:
-    spec, source = schema.validate(ReplaySpec, content, str(path), path.parent), str(path)
-    target, place = spec.baseline.target, f"{source}, [baseline]"
+def _spelt_out(content: Mapping[str, Any], source: str) -> Mapping[str, Any]:
+    """A list of targets with no formula: each is a constant, taken from the parameters, and one is to be corrected."""
+    baseline, material = content.get("baseline"), content.get("material")
+    if not (
+        isinstance(baseline, dict) and isinstance(material, dict) and isinstance(baseline.get("target"), list)
+    ):
+        return content
+    targets, starts = list(dict.fromkeys(map(str, baseline["target"]))), dict(material.get("parameters", {}))
+    if len(baseline) > 1 or not targets or not set(targets) <= set(starts):
+        raise InputError(
+            f"{source}, [baseline]: a list of targets takes no formula. Give each a start in [material] parameters."
+        )
+    constants = {
+        name: {"formula": "constant", "parameters": {"constant": starts.pop(name)}} for name in targets
+    }
+    return {
+        **content,
+        "material": material | {"parameters": starts},
+        "baseline": {"target": targets[0], **constants.pop(targets[0])},
+        "also": constants | content.get("also", {}),
+        "search": {"targets": "one", **content.get("search", {})},
+    }
+
+
+def _aim(spec: ReplaySpec, target: str, domain: Domain, source: str, place: str) -> Aim:
     if target not in SLOTS:
         raise InputError(f"{place} target: {target!r} is not a strength property. {suggest(target, SLOTS)}")
     if spec.baseline.formula is None:
         raise InputError(f"{place}: a property's baseline must be a formula.")
     Material(spec.material.model, {}, place=f"{place} target").require(target)
-    domain = Domain.declare(spec.variables, spec.constraints.where, source)
     vocabulary = Vocabulary(spec, domain, source)
     baseline = vocabulary.baseline(spec.baseline.formula)
+    if baseline.op == "coef":
+        low, high = limits_of(target)
+        bounds = max(low, baseline.bounds[0]), min(high, baseline.bounds[1])
+        vocabulary.names[baseline.name] = baseline = coefficient(baseline.value, baseline.name, bounds)
     values = Program(baseline, domain.names).values(sites := np.hstack([domain.rim(64), domain.spread(256)]))
     if not np.isfinite(values).all():
         raise InputError(
@@ -82,52 +107,43 @@ def load_replay_problem(content: Mapping[str, Any], path: Path) -> ReplayProblem
         {target: Formula("add", (baseline, *domain.symbols.values()))},
         place=f"{source}, [variables]",
     )
-    specimens = read_specimens(spec, source, {target: baseline})
-    _check_variables(domain, specimens, source)
-
-    candidates = vocabulary.candidates(baseline)
-    noise = Noise(
-        curve_noise(specimens, strains=False),
-        "estimated from the scatter of successive readings along the curves",
-    )
-    declared = [value for test in spec.tests if (value := test.noise or spec.data.noise)]
-    if spec.data.noise or len(declared) == len(specimens):
-        noise = Noise(spec.data.noise or float(np.median(declared)), "declared", declared=True)
-    strain_noise = curve_noise(specimens, strains=True)
-    observed, sd = observations(specimens, noise.value, strain_noise)
-    names = [specimen.name for specimen in specimens]
-    labels = [
-        name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)
-    ]
     scale = float(np.abs(values).max()) or 1.0
+    wanted = conditions(
+        with_defaults(spec.constraints, target, domain.names), domain, vocabulary.names, scale, 1.0, source
+    )
+    return Aim(baseline, vocabulary.frames(baseline), vocabulary.candidates(baseline), wanted, scale)
+
+
+def load_replay_problem(content: Mapping[str, Any], path: Path) -> ReplayProblem:
+    source = str(path)
+    spec = schema.validate(ReplaySpec, _spelt_out(content, source), source, path.parent)
+    domain, target = Domain.declare(spec.variables, spec.constraints.where, source), spec.baseline.target
+    aims = {target: _aim(spec, target, domain, source, f"{source}, [baseline]")}
+    for name, baseline in spec.also.items():
+        if name == target or MEASURES[SLOTS.get(name, SLOTS[target])] != MEASURES[SLOTS[target]]:
+            raise InputError(
+                f"{source}, [also.{name}]: targets must differ, and follow the same plastic strain as {target}."
+            )
+        own = spec.model_copy(
+            update={"baseline": baseline, "constraints": schema.Constraints(), "candidates": []}
+        )
+        aims[name] = _aim(own, name, domain, source, f"{source}, [also.{name}]")
+    current = {name: aim.baseline for name, aim in aims.items()}
+    specimens = read_specimens(spec, source, current)
+    _check_variables(domain, specimens, source)
     return ReplayProblem(
         source=source,
         spec=spec,
         target=target,
         response=f"stress ({spec.units.stress})",
         domain=domain,
-        baseline=baseline,
-        frames=vocabulary.frames(baseline),
-        candidates=candidates,
-        conditions=conditions(
-            with_defaults(spec.constraints, target, domain.names),
-            domain,
-            vocabulary.names,
-            scale,
-            1.0,
-            source,
-        ),
-        scale=scale,
-        noise=noise,
-        observed=observed,
-        sd=sd,
-        groups={"test": np.repeat(labels, [len(s.loading.strains) * len(s.responses) for s in specimens])},
-        hashes={label: specimen.digest for label, specimen in zip(labels, specimens, strict=True)},
-        specimens=specimens,
+        aims=aims,
+        current=current,
         patterns=specimens,
         parameters=_parameters(spec, source),
-        strain_noise=strain_noise,
         pool=_pool(spec),
+        **aims[target]._asdict(),
+        **measurements(specimens, spec),
     )
 
 
@@ -184,4 +200,4 @@ def _pool(spec: ReplaySpec) -> np.ndarray | None:
             raise InputError(
                 f"{table.place(row)}: like_test must be from 1 to {len(spec.tests)}, and strain positive."
             )
-    return offers
+    return np.column_stack([offers, costs_in(table)])

@@ -5,42 +5,62 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy
 
 from egsc_core.arrays import Array, Indices
 from egsc_core.errors import InputError
-from egsc_core.formula import Formula, Program
+from egsc_core.formula import Formula, Program, coefficient, constant
+from egsc_core.formula.tree import call
 from egsc_core.materials import History, driver
 from egsc_core.materials.material import SLOTS
 from egsc_core.materials.rig import ANY_STRESS, Rig
-from egsc_core.materials.softening import STATE_VARIABLES, Laws, pack
+from egsc_core.materials.softening import STATE_VARIABLES, Law, Laws, pack
 from egsc_core.problem import implied_law, replay_checks, replay_queries
 from egsc_core.problem.base import Fit, Problem, Query, Rows
 from egsc_core.problem.constraints import Condition
+from egsc_core.problem.corrections import Correction, Frame
 from egsc_core.problem.folds import Fold, group_folds
+from egsc_core.problem.noise import Noise
 from egsc_core.problem.replay_schema import ReplaySpec
-from egsc_core.problem.specimens import Specimen, specimen_from_table
+from egsc_core.problem.specimens import Specimen, reduced, specimen_from_table
 from egsc_core.problem.tables import frame_table
 
 MIN_TESTS = 3
-_MAX_FOLDS = 6
+_MAX_FOLDS = 7
+_FEATURES = 8  # however smooth, a curve says this much: its modulus, its peak and where that is, its residual ...
 _MAX_ITERATIONS = 16
 _STEP = 1e-6  # of a finite difference, relative
 
 
+class Aim(NamedTuple):
+    """The fields of a problem that belong to one target."""
+
+    baseline: Formula
+    frames: Sequence[Frame]
+    candidates: Sequence[Correction]
+    conditions: Sequence[Condition]
+    scale: float
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ReplayProblem(Problem):
-    """The observations are each specimen's measured columns, row by row, one specimen after another."""
+    """The observations are each specimen's measured columns, row by row, one specimen after another.
+
+    A fit's `theta` holds the coefficients of the target's law, then those of the other targets, and then the material's
+    parameters.
+    """
 
     spec: ReplaySpec
     specimens: Sequence[Specimen]
     patterns: Sequence[Specimen]  # as declared: a query repeats one of these under other conditions
     parameters: Mapping[str, tuple[float, float, float]]  # of the material: start, least, most
     strain_noise: float  # of a measured strain
-    pool: Array | None  # rows of test number, stress and strain
+    pool: Array | None  # rows of test number, stress, strain and cost
+    aims: Mapping[str, Aim]
+    current: Mapping[str, Formula]  # each target's law so far
 
     white: bool = False  # whether a law has been found whose residuals are mere noise
 
@@ -52,6 +72,69 @@ class ReplayProblem(Problem):
     @property
     def controlled(self) -> bool:
         return self.white
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self.aims)
+
+    @cached_property
+    def others(self) -> dict[str, Program]:
+        return {
+            name: Program(law, self.domain.names) for name, law in self.current.items() if name != self.target
+        }
+
+    def aimed_at(self, target: str) -> Self:
+        return replace(self, target=target, **self.aims[target]._asdict())
+
+    def aimed_as(self, other: Self) -> Self:
+        return replace(self.aimed_at(other.target), current=other.current)
+
+    def keeping(self, fit: Fit) -> Self:
+        informed = self.starting_from(fit)
+        return replace(informed, current={**informed.current, self.target: fit.law})
+
+    def fitted_laws(self, fit: Fit) -> dict[str, Formula]:
+        """Those of the other targets."""
+        ends = np.cumsum([len(fit.coefficients), *(len(each.start) for each in self.others.values())])
+        return {
+            name: each.with_values(fit.theta[first:])
+            for (name, each), first in zip(self.others.items(), ends, strict=False)
+        }
+
+    def other_laws(self, fit: Fit) -> list[tuple[str, Formula, Sequence[Condition], float]]:
+        return [
+            (name, law, self.aims[name].conditions, self.aims[name].scale)
+            for name, law in self.fitted_laws(fit).items()
+        ]
+
+    def other_names(self) -> list[str]:
+        """A target that is a constant has its own name, and any other's coefficient is TARGET.NAME."""
+        return [
+            *(
+                f"{target}.{name}" if each.formula.args else target
+                for target, each in self.others.items()
+                for name in each.coefficient_names(each.inputs)
+            ),
+            *self.parameters,
+        ]
+
+    def comparable(self, fit: Fit, reference: Fit) -> tuple[Formula, list[int]] | None:
+        """Cohesion at the reference's friction φ*: the matrix keeps σ1 = N σ3 + 2c√N, and a joint τ = c + σn tan φ."""
+        friction, names = self.target.replace("cohesion", "friction"), self.other_names()
+        stress = self.domain.symbols.get("sn" if friction.startswith("joint") else "s3")
+        if friction == self.target or friction not in names or stress is None:
+            return None
+        behind = names.index(friction) - len(names)
+        angle, fixed = (
+            coefficient(fit.theta[behind], " friction") * (np.pi / 180),
+            np.radians(reference.theta[behind]),
+        )
+        gain, rise = constant(1), call("tan", angle) - np.tan(fixed)
+        if self.target == "cohesion":
+            gain = call("tan", angle / 2 + np.pi / 4) / (root := np.tan(fixed / 2 + np.pi / 4))
+            rise = (gain**2 - 1) * root / 2
+        law = Formula("add", (Formula("mul", (fit.law, gain)), rise * stress))
+        return law, [*range(len(fit.coefficients)), len(fit.theta) + behind]
 
     @cached_property
     def rig(self) -> Rig:
@@ -99,7 +182,8 @@ class ReplayProblem(Problem):
                     ends[self.domain.names.index(name)] for ends in (self.domain.low, self.domain.high)
                 ]
         slot, material = SLOTS[self.target], self.specimens[0].material
-        laws = {slot: law} | {other: value for other, value in material.laws.items() if other != slot}
+        laws: dict[int, Law] = {slot: law} | {SLOTS[name]: each.formula for name, each in self.others.items()}
+        laws |= {other: value for other, value in material.laws.items() if other not in laws}
         return pack(laws, self.rig.inputs, limits, self.spec.units.per_fraction, material.heals)
 
     def properties(self, values: Mapping[str, float]) -> Array:
@@ -131,21 +215,35 @@ class ReplayProblem(Problem):
         return self.replayer(fit.program.formula, width=driver.COLUMNS)(fit.theta)
 
     def histories(
-        self, law: Formula | None = None, parameters: Mapping[str, float] | None = None
+        self, laws: Mapping[str, Formula] | None = None, parameters: Mapping[str, float] | None = None
     ) -> list[History]:
         """Each test replayed: by default with the baseline, and the parameters at their starts."""
         values = {name: limits[0] for name, limits in self.parameters.items()} | dict(parameters or {})
         places = [specimen.place for specimen in self.specimens]
-        return self.rig.histories(self.laws(law or self.baseline), self.properties(values), places)
+        current: dict[str, Formula] = {name: constant(values[name]) if name in values else law for name, law in self.current.items()
+        }
+        current |= laws or {}
+        packed = replace(self, current=current).laws(current[self.target])
+        return self.rig.histories(packed, self.properties(values), places)
 
-    def predicted_by(self, law: Formula, parameters: Mapping[str, float]) -> Array:
-        """The stress that each test measures. Strain paths give six components a row."""
+    def predicted_by(self, laws: Mapping[str, Formula], parameters: Mapping[str, float]) -> Array:
+        histories = dict(zip(self.specimens, self.histories(laws, parameters), strict=True))
+        return self._stresses(
+            lambda specimen, name: specimen.read(name, histories[specimen].table, self.spec.units)
+        )
+
+    def responses(self) -> Array:
+        return self._stresses(lambda s, name: s.columns.get(name, np.full(len(s.loading.strains), np.nan)))
+
+    def _stresses(self, column: Callable[[Specimen, str], Array]) -> Array:
+        """The stress that each test measures, in file order. Strain paths give six components a row."""
         parts = []
-        for specimen, history in zip(self.specimens, self.histories(law, parameters), strict=True):
+        for specimen in self.specimens:
             names = list(specimen.loading.readings)
             own = [name for name in specimen.responses if not specimen.loading.readings[name].is_strain]
             chosen = names[6:] if specimen.spec.kind == "strain-path" else own[:1] or names[1:2]
-            parts.append(np.array([specimen.read(name, history.table, self.spec.units) for name in chosen]).T)
+            values = np.array([column(specimen, name) for name in chosen]).T
+            parts.append(values[::-1] if specimen.backwards else values)
         return (
             np.vstack(parts)
             if all(part.shape[1] == 6 for part in parts)
@@ -157,12 +255,15 @@ class ReplayProblem(Problem):
 
     def start(self, program: Program) -> tuple[Array, Array]:
         own = np.array(list(self.parameters.values())).reshape(-1, 3)
-        return np.concatenate([program.start, own[:, 0]]), np.vstack([program.bounds, own[:, 1:]])
+        programs = [program, *self.others.values()]
+        starts = np.concatenate([*(each.start for each in programs), own[:, 0]])
+        return starts, np.vstack([*(each.bounds for each in programs), own[:, 1:]])
 
     def starting_from(self, fit: Fit) -> Self:
         values = self.fitted_parameters(fit.theta)
         parameters = {name: (values[name], low, high) for name, (_, low, high) in self.parameters.items()}
-        return replace(self, parameters=parameters, white=self.redundancy(fit) < 2)
+        current = {**self.current, **self.fitted_laws(fit)}
+        return replace(self, parameters=parameters, current=current, white=self.redundancy(fit) < 2)
 
     def _slopes(self, program: Program, run: Callable[[Array], Array], theta: Array, centre: Array) -> Array:
         """Finite differences. A coefficient's step moves the law by about a millionth of its size."""
@@ -243,8 +344,10 @@ class ReplayProblem(Problem):
                 f"tests are withheld. At least {MIN_TESTS} are needed."
             )
         replay_checks.require_yield(self.specimens, self.noise.value, self.source)
-        self.histories()
-        return self
+        specimens = list(map(reduced, self.specimens))
+        problem = replace(self, patterns=specimens, **measurements(specimens, self.spec))
+        problem.histories()
+        return problem
 
     def check_baseline(self, fit: Fit) -> None:
         if implied_law.reached(self, fit) == 0:
@@ -285,7 +388,8 @@ class ReplayProblem(Problem):
         for part in series:
             spectrum = np.abs(np.fft.rfft(part, 2 * len(part), axis=0)) ** 2
             lagged[: len(part)] += np.fft.irfft(spectrum.sum(axis=1))[: len(part)]
-        return 1 + 2 * float(lagged[1 : np.argmax(np.append(lagged, -1) < 0)].sum()) / total
+        found = 1 + 2 * float(lagged[1 : np.argmax(np.append(lagged, -1) < 0)].sum()) / total
+        return min(found, max(1.0, len(self.observed) / (_FEATURES * len(self.specimens))))
 
     def design_effect(self, fit: Fit) -> float:
         """What whole tests share, beyond the redundancy along them."""
@@ -298,11 +402,15 @@ class ReplayProblem(Problem):
     def objection(self, fit: Fit, baseline: Fit) -> str:
         """A cohesion that rises in step with confinement is friction by another name. By convention, whatever a
         fitted parameter can express belongs to that parameter."""
-        count = len(self.parameters)
+        count = len(self.other_names())
         lost = (
             fit.confounded()[len(fit.theta) - count :] & ~baseline.confounded()[len(baseline.theta) - count :]
         )
-        names = [name for name, is_lost in zip(self.parameters, lost, strict=True) if is_lost]
+        names = [
+            name
+            for name, is_lost in zip(self.other_names(), lost, strict=True)
+            if is_lost and "." not in name
+        ]
         return (
             f"It duplicates the fitted {' and '.join(names)}, and the tests cannot tell the two apart."
             if names
@@ -321,6 +429,24 @@ class ReplayProblem(Problem):
 
     def queries(self, fit: Fit) -> list[Query]:
         return replay_queries.queries(self, fit)
+
+    def query_at(self, settings: Mapping[str, float]) -> Query:
+        if not 1 <= settings.get("like_test", 0) <= len(self.patterns):
+            raise InputError(
+                f"{self.source}: an earlier measurement, {dict(settings)}, repeats none of its tests."
+            )
+        return Query(settings, np.empty((len(self.domain.names), 0)), np.empty(0))
+
+    def outcome(self, query: Query, fit: Fit) -> dict[str, float]:
+        return replay_queries.outcome(self, query, fit)
+
+    def errors(self, fit: Fit) -> Array:
+        """Of the stresses alone."""
+        kinds = [
+            [not s.loading.readings[name].is_strain for name in s.responses] * len(s.loading.strains)
+            for s in self.specimens
+        ]
+        return super().errors(fit)[np.concatenate(kinds)]
 
     def measured(self, query: Query, response: Any) -> Self:
         import pandas as pd
@@ -341,6 +467,7 @@ class ReplayProblem(Problem):
             self.spec.units,
         )
         replay_checks.require_measured([specimen])
+        specimen = reduced(specimen)
         observed, sd = observations([specimen], self.noise.value, self.strain_noise)
         return replace(
             self,
@@ -352,6 +479,46 @@ class ReplayProblem(Problem):
 
     def latest_response(self) -> Any:
         return {name: values.tolist() for name, values in self.specimens[-1].columns.items()}
+
+
+def measurements(specimens: Sequence[Specimen], spec: ReplaySpec) -> dict[str, Any]:
+    """The fields of a problem that follow from its specimens."""
+    noise = Noise(
+        replay_checks.curve_noise(specimens, strains=False),
+        "estimated from the scatter of successive readings along the curves",
+    )
+    declared = [value for test in spec.tests if (value := test.noise or spec.data.noise)]
+    if spec.data.noise or len(declared) == len(specimens):
+        noise = Noise(spec.data.noise or float(np.median(declared)), "declared", declared=True)
+    strain_noise = replay_checks.curve_noise(specimens, strains=True)
+    spans = [
+        max(
+            (
+                np.abs(s.columns[n]).max()
+                for s in specimens
+                for n in s.responses
+                if s.loading.readings[n].is_strain == kind
+            ),
+            default=0.0,
+        )
+        for kind in (True, False)
+    ]
+    # A gauge may be far steadier than any model is true. It must not outweigh the stresses for that.
+    strain_noise = max(strain_noise, noise.value * spans[0] / (spans[1] or 1.0))
+    observed, sd = observations(specimens, noise.value, strain_noise)
+    names = [specimen.name for specimen in specimens]
+    labels = [
+        name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)
+    ]
+    return {
+        "specimens": specimens,
+        "noise": noise,
+        "strain_noise": strain_noise,
+        "observed": observed,
+        "sd": sd,
+        "groups": {"test": np.repeat(labels, [len(s.loading.strains) * len(s.responses) for s in specimens])},
+        "hashes": {label: specimen.digest for label, specimen in zip(labels, specimens, strict=True)},
+    }
 
 
 def observations(

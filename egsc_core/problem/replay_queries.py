@@ -32,7 +32,7 @@ def queries(problem: ReplayProblem, fit: Fit) -> list[Query]:
     offers = _default_pool(problem) if problem.pool is None else problem.pool
     done = {(s.name, applied_stress(s)) for s in problem.specimens if s not in problem.patterns}
     queries = []
-    for number, stress, strain in offers.tolist():
+    for number, stress, strain, cost in offers.tolist():
         settings = {"like_test": number, "stress": stress, "strain": strain}
         if (label(settings), stress) in done:
             continue
@@ -41,9 +41,18 @@ def queries(problem: ReplayProblem, fit: Fit) -> list[Query]:
         points = points[:, yielding & alone.domain.contains(np.nan_to_num(points, nan=np.inf))]
         if points.size:
             points = points[:, np.linspace(0, points.shape[1] - 1, _QUERY_POINTS).round().astype(int)]
-            queries.append((settings, points))
+            queries.append((settings, points, cost))
     sd = np.full(_QUERY_POINTS, np.median(problem.rows(fit).sd))
-    return [Query(settings, points, sd) for settings, points in queries]
+    return [Query(settings, points, sd, cost) for settings, points, cost in queries]
+
+
+def outcome(problem: ReplayProblem, query: Query, fit: Fit) -> dict[str, float]:
+    specimen = offered(problem, query.settings)
+    table = replace(problem, specimens=[specimen]).table(fit)
+    stresses = [name for name, reading in specimen.loading.readings.items() if not reading.is_strain]
+    name = "s" + specimen.driven[1:] if specimen.spec.kind == "strain-path" else stresses[0]
+    values = specimen.read(name, table, problem.spec.units)
+    return {f"peak {name}": float(values[np.abs(values).argmax()]), f"last {name}": float(values[-1])}
 
 
 def _default_pool(problem: ReplayProblem) -> Array:
@@ -53,6 +62,8 @@ def _default_pool(problem: ReplayProblem) -> Array:
     effective = [applied_stress(specimen) - specimen.spec.pore_pressure for specimen in patterns]
     declared = [variables[name].domain for name in ("s3", "sn") if name in variables]
     low, high = declared[0] if declared else (min(effective), max(effective))
+    if limit := problem.spec.acquisition.limits.get("stress"):
+        low, high = max(low, limit[0]), min(high, limit[1])
     offers = []
     for number, pattern in {entry[1].spec.kind: entry for entry in by_reach}.values():
         reach = np.abs(pattern.columns[pattern.driven]).max()
@@ -60,7 +71,7 @@ def _default_pool(problem: ReplayProblem) -> Array:
             reach * n for n in (1, 2, 4) if n == 1 or reach * n <= 0.5 * problem.spec.units.per_fraction
         ]
         stresses = np.unique(np.linspace(max(low, 0), high, 9)) + pattern.spec.pore_pressure
-        offers += [(number, stress, strain) for stress in stresses for strain in reaches]
+        offers += [(number, stress, strain, 1.0) for stress in stresses for strain in reaches]
     return np.array([[float(f"{value:.4g}") for value in offer] for offer in offers])
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from egsc_core.materials.loadings import SUBSTEPS
-from egsc_core.problem.schema import Baseline, Common, File, Parameter, Positive, Section
+from egsc_core.problem.schema import Baseline, Column, Common, Parameter, Positive, Section, Source
 from egsc_core.units import StressUnit
 
 TestKind = Literal[
@@ -29,12 +29,24 @@ class MaterialSpec(Section):
     heals: bool = False
 
 
-class TestSpec(Section):
+class Reading(Section):
+    """A column of a test's file. Its values are multiplied by `factor`, and are then in `unit`."""
+
+    shorthand = "column"
+    column: Column
+    unit: str | None = None  # by default the file's own, or else that of [units]
+    factor: float = 1.0
+
+
+class TestSpec(Source):
     kind: TestKind
     name: str | None = None
-    file: File | None = None
-    sheet: str | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, Reading] = {}
+    compression: Literal["positive", "negative"] = "positive"
+    area_mm2: Positive | None = None  # for a column of force
+    length_mm: Positive | None = None  # for a column of displacement
+    seating: bool = True  # whether slack at the start is taken off the strain
+    snap_back: Literal["refuse", "drop"] = "refuse"
     path: Annotated[
         list[float], Field(max_length=1000)
     ] = []  # in place of a file: the strains at which it turns
@@ -71,4 +83,5 @@ class ReplayData(Section):
 
 class ReplaySpec(Laboratory, Common):
     baseline: TargetBaseline
+    also: dict[str, Baseline] = {}  # further targets
     data: ReplayData = ReplayData()

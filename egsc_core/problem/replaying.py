@@ -12,6 +12,7 @@ from egsc_core.materials import History
 from egsc_core.materials.rig import ANY_STRESS, Rig
 from egsc_core.materials.softening import pack
 from egsc_core.problem import schema
+from egsc_core.problem.laboratory_files import expanded
 from egsc_core.problem.replay_loading import load_replay_problem, read_specimens
 from egsc_core.problem.replay_model import ReplayProblem
 from egsc_core.problem.replay_schema import Laboratory
@@ -30,22 +31,22 @@ class Bench:
         return [test.label(number) for number, test in enumerate(self.spec.tests, 1)]
 
     def histories(
-        self, law: Formula | None = None, parameters: Mapping[str, float] | None = None
+        self, laws: Mapping[str, Formula] | None = None, parameters: Mapping[str, float] | None = None
     ) -> list[History]:
         if self.problem:
-            return self.problem.histories(law, parameters)
+            return self.problem.histories(laws, parameters)
         histories = []
         for specimen in read_specimens(self.spec, self.source):
             material = specimen.material
             rig = Rig([specimen.loading], material.attributes)
-            laws = pack(material.laws, rig.inputs, ANY_STRESS, self.spec.units.per_fraction, material.heals)
-            histories += rig.histories(laws, np.array([material.vector()]), [specimen.place])
+            packed = pack(material.laws, rig.inputs, ANY_STRESS, self.spec.units.per_fraction, material.heals)
+            histories += rig.histories(packed, np.array([material.vector()]), [specimen.place])
         return histories
 
 
 def load_bench(path: str | PathLike[str]) -> Bench:
     file = Path(path)
-    content = schema.read_toml(file)
+    content = expanded(schema.read_toml(file), file)
     if "baseline" in content:
         problem = load_replay_problem(content, file)
         return Bench(problem.spec, str(file), problem)

@@ -24,10 +24,14 @@ MAX_BUDGET = 100
 
 Positive = Annotated[float, Field(gt=0)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Labels = Annotated[
+    list[str | float], BeforeValidator(lambda value: value if isinstance(value, list | dict) else [value])
+]
+Column = str | Annotated[int, Field(ge=1, strict=True)]  # a name, or a position
 Operator = Literal["add", "multiply", "replace"]
 Policy = Literal["variance", "disagreement", "space-filling", "information"]
 RuleName = Literal["evidence", "paper"]
-SourceName = Literal["systematic", "operon", "templates", "pysr", "language-model"]
+SourceName = Literal["systematic", "operon", "softening-forms", "templates", "pysr", "language-model"]
 Kind = Literal[
     "plastic-strain", "confinement", "normal-stress", "deviator", "orientation", "time", "porosity"
 ]
@@ -68,11 +72,20 @@ class Output(Section):
     noise: Positive
 
 
-class Data(Section):
+class Source(Section):
+    """Where the rows are."""
+
     file: File | None = None
     sheet: str | None = None
+    lines: tuple[int, int] | None = None  # the first and the last that hold data
+    keep: dict[str, Labels | dict[Literal["min", "max"], float]] = {}
+
+
+class Data(Source):
     response: str
+    column: Column | None = None  # of the response, if that is not its name
     group: Names = []
+    bands: list[float] = []  # the values at which the first group's column is cut into groups
     noise: Positive | str | None = None
     weights: str | None = None
     split: Split | None = None
@@ -82,7 +95,7 @@ class Data(Section):
 
 class Variable(Section):
     shorthand = "domain"
-    column: str | None = None
+    column: Column | None = None
     domain: tuple[float, float]
     angle: Literal["degrees", "radians"] | None = None
     kind: Kind | None = None
@@ -165,6 +178,7 @@ class Acquisition(Section):
     budget: Annotated[int, Field(ge=0, le=MAX_BUDGET)] = 3
     policy: Policy | None = None
     gate: Annotated[float, Field(ge=0)] | None = None
+    limits: dict[str, tuple[float, float]] = {}  # what the laboratory can do, by the name of a test's setting
 
 
 class PySR(Section):
@@ -191,6 +205,9 @@ class Search(Section):
     sources: list[SourceName] | None = None
     operators: Annotated[list[Operator], Field(min_length=1)] = ["add", "multiply", "replace"]
     tolerance: Positive | None = None
+    targets: Literal["one", "all"] = (
+        "all"  # of several: whether only the one that is most at fault is corrected
+    )
     pysr: PySR | None = None
     hall_of_fame: HallOfFame | None = None
     language_model: LanguageModel | None = None

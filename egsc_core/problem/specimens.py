@@ -10,8 +10,11 @@ from egsc_core.arrays import Array
 from egsc_core.errors import InputError, suggest
 from egsc_core.materials import Loading, Material, direct_shear, strain_path, triaxial
 from egsc_core.materials.loadings import COMPONENTS
-from egsc_core.problem.replay_schema import TestSpec, Units
-from egsc_core.problem.tables import Table, read_table
+from egsc_core.problem import curves
+from egsc_core.problem.curve_checks import along_axis, check_curve
+from egsc_core.problem.laboratory_files import converted, table_of
+from egsc_core.problem.replay_schema import Reading, TestSpec, Units
+from egsc_core.problem.tables import Table
 
 # The stresses that each kind of test must state.
 _SETTINGS = {
@@ -37,6 +40,9 @@ class Specimen:
     columns: Mapping[str, Array]  # what was driven and measured, in the problem's units and the test's signs
     responses: tuple[str, ...]  # those of the columns that were measured; the stresses come first
     digest: str = ""
+    backwards: bool = False  # whether the file ran from the end of the test to its start
+    slack: float = 0.0  # the strain that was taken off, as seating
+    notes: tuple[str, ...] = ()  # what was done in reading it
 
     @property
     def driven(self) -> str:
@@ -83,8 +89,8 @@ def read_specimen(spec: TestSpec, number: int, material: Material, units: Units,
         return build_specimen(
             spec, name, place, material, {driving[0]: np.concatenate([[0.0], *legs])}, units
         )
-    table = read_table(spec.file, [spec.columns.get(key, key) for key in (*driving, *measurable)], spec.sheet)
-    return specimen_from_table(spec, name, place, material, table, units)
+    table = table_of(spec, (*driving, *measurable))
+    return specimen_from_table(spec, name, f"{place} ({name})", material, table, units)
 
 
 def specimen_from_table(
@@ -96,8 +102,59 @@ def specimen_from_table(
     present = named or [key for key in measurable if key in spec.columns or table.has(key)]
     if "deviator" in present and "axial_stress" in present:
         present.remove("axial_stress")
-    columns = {key: table.numbers(spec.columns.get(key, key)) for key in (*driving, *present)}
-    return replace(build_specimen(spec, name, place, material, columns, units), digest=table.digest)
+    readings = {key: spec.columns.get(key) or Reading(column=key) for key in (*driving, *present)}
+    table, columns, notes = table.filled([reading.column for reading in readings.values()]), {}, []
+    for key, reading in readings.items():
+        values, unit = converted(table, reading, key in _STRAINS or key.endswith("strain"), spec, units)
+        columns[key] = (
+            -values if spec.compression == "negative" and not key.startswith("shear") else values
+        ) + 0.0
+        notes += [f"{key} was converted from {unit}"] if unit else []
+    if spec.kind == "strain-path" and spec.compression == "negative":
+        raise InputError(f"{place}: a strain-path is always in FLAC3D's signs, so it takes no compression.")
+    driven = np.abs(columns[driving[0]])
+    if backwards := bool(spec.kind != "strain-path" and driven[0] > 0.5 * driven.max() > 5 * driven[-1]):
+        columns = {key: values[::-1] for key, values in columns.items()}
+        notes.append("the rows run from the end of the test to its start, and were turned round")
+    build_specimen(spec, name, place, material, columns, units)
+    check_curve(spec, columns, material, units, place)
+    slack = curves.slack(*axis) if spec.seating and (axis := along_axis(spec, columns)) else 0.0
+    if slack:
+        columns = _seated(columns, driving[0], slack)
+        notes.append(f"a strain of {slack:.3g} was taken off, as seating")
+    specimen = build_specimen(spec, name, place, material, columns, units)
+    return replace(specimen, digest=table.digest, backwards=backwards, slack=slack, notes=tuple(notes))
+
+
+def _seated(columns: Mapping[str, Array], driven: str, slack: float) -> dict[str, Array]:
+    strain = columns[driven]
+    taken = np.sign(strain[np.abs(strain).argmax()]) * np.minimum(
+        np.maximum.accumulate(np.abs(strain)), slack
+    )
+    return {
+        key: values - taken if key in (driven, "volumetric_strain") else values
+        for key, values in columns.items()
+    }
+
+
+def reduced(specimen: Specimen) -> Specimen:
+    """The rows that a selection fits: none of the seating or of a snap-back, and only as many as the curve needs."""
+    if (axis := along_axis(specimen.spec, specimen.columns)) is None:
+        return specimen
+    strain, stress = axis
+    kept = curves.envelope(strain) if specimen.spec.snap_back == "drop" else np.ones(len(strain), dtype=bool)
+    if specimen.slack:
+        kept[: np.argmax(stress >= 0.2 * stress.max())] = False
+    rows, values = curves.thinned(strain[kept], [specimen.columns[name][kept] for name in specimen.responses])
+    if len(rows) == len(strain):
+        return specimen
+    rows = np.flatnonzero(kept)[rows]
+    columns = {key: column[rows] for key, column in specimen.columns.items()} | dict(
+        zip(specimen.responses, values, strict=True)
+    )
+    return replace(
+        specimen, columns=columns, loading=replace(specimen.loading, strains=specimen.loading.strains[rows])
+    )
 
 
 def build_specimen(
@@ -132,16 +189,12 @@ def _loading(spec: TestSpec, strains: Array, place: str) -> Loading:
         return strain_path(strains, np.array(spec.initial_stress) + pore * (np.arange(6) < 3))
     driven = strains[:, 0]
     peak = driven[np.abs(driven).argmax()]
-    if spec.file and abs(driven[0]) > 0.5 * abs(peak) and abs(driven[-1]) < 0.1 * abs(peak):
-        raise InputError(
-            f"{place}: the strain starts at its largest and ends near zero. Put the rows in test order."
-        )
     if spec.normal_stress is not None:
         return direct_shear(driven, spec.normal_stress - pore)
     if (peak < 0) != (spec.kind == "triaxial-extension") and spec.kind != "uniaxial":
         raise InputError(
             f"{place}: the axial strain is mostly {'negative' if peak < 0 else 'positive'}, which does not suit a "
-            f"{spec.kind} test. Compression is positive."
+            f"{spec.kind} test. If the laboratory counts compression as negative, add compression = 'negative'."
         )
     confinement = (spec.confinement or 0.0) - pore
     if spec.intermediate is not None and spec.intermediate - pore < confinement:

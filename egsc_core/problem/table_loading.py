@@ -19,8 +19,9 @@ from egsc_core.problem.corrections import Vocabulary
 from egsc_core.problem.domain import Domain
 from egsc_core.problem.noise import Noise, estimate_noise
 from egsc_core.problem.outputs import readings
+from egsc_core.problem.table_files import read_table, read_tables
 from egsc_core.problem.table_model import BASELINE, MIN_ROWS, TableProblem
-from egsc_core.problem.tables import Table, frame_table, read_table
+from egsc_core.problem.tables import Column, Table, frame_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,17 +55,18 @@ def load_table_problem(content: Mapping[str, Any], path: Path) -> TableProblem:
     data = spec.data
     if data.file is None:
         raise InputError(f"{path}, [data] file: this is required, and missing.")
-    table = read_table(data.file, [data.response, *data.outputs, *input_columns(spec).values()], data.sheet)
+    wanted = [data.column or data.response, *data.outputs, *input_columns(spec).values()]
+    table = read_tables(data.file, wanted, data.sheet, data.lines)
     return _build(spec, table, str(path))
 
 
-def input_columns(spec: schema.Common) -> dict[str, str]:
+def input_columns(spec: schema.Common) -> dict[str, Column]:
     """The column of each of the law's inputs."""
     columns = {name: declared.column or name for name, declared in spec.variables.items()}
     return columns if spec.baseline.column is None else {**columns, BASELINE: spec.baseline.column}
 
 
-def read_points(path: Path, columns: Mapping[str, str], domain: Domain) -> tuple[Array, Table]:
+def read_points(path: Path, columns: Mapping[str, Column], domain: Domain) -> tuple[Array, Table]:
     """Points from a file whose columns are headed as in the data, or by the variables' own names."""
     table = read_table(path, [*columns.values(), *columns])
     points = _points(table, columns)
@@ -72,9 +74,12 @@ def read_points(path: Path, columns: Mapping[str, str], domain: Domain) -> tuple
     return points, table
 
 
-def _points(table: Table, columns: Mapping[str, str]) -> Array:
+def _points(table: Table, columns: Mapping[str, Column]) -> Array:
     return np.array(
-        [table.numbers(name if table.has(name) and not table.has(c) else c) for name, c in columns.items()]
+        [
+            table.numbers(name if table.has(name) and (isinstance(c, int) or not table.has(c)) else c)
+            for name, c in columns.items()
+        ]
     )
 
 
@@ -82,13 +87,14 @@ def _build(
     spec: schema.TableSpec, table: Table, source: str, pool_table: Table | None = None
 ) -> TableProblem:
     data, columns = spec.data, input_columns(spec)
-    if clash := [name for name, column in columns.items() if column.casefold() == data.response.casefold()]:
+    table, response = table.keeping(data.keep), data.column or data.response
+    if clash := [
+        name for name, column in columns.items() if str(column).casefold() == str(response).casefold()
+    ]:
         raise InputError(
             f"{source}, [variables] {clash[0]}: the response {data.response!r} cannot be an input."
         )
-    observed, sd = (
-        readings(data, table, source) if data.outputs else (table.numbers(data.response), np.empty(0))
-    )
+    observed, sd = readings(data, table, source) if data.outputs else (table.numbers(response), np.empty(0))
     table = table.repeated(len(data.outputs) or 1)
     points = np.array([table.numbers(column) for column in columns.values()])
     if pool_table is None and spec.acquisition.pool:
@@ -137,12 +143,32 @@ def _build(
         sd=sd,
         hashes={"data": table.digest} | ({} if pool_table is None else {"pool": pool_table.digest}),
         points=points,
-        groups={column: np.array(table.labels(column)) for column in data.group},
+        groups=_groups(data, table),
         set_aside=_split(data.split, table, source),
         acquired=np.zeros(len(observed), dtype=bool),
         pool=pool,
+        costs={}
+        if pool is None
+        else dict(zip(map(tuple, pool.T.tolist()), costs_in(pool_table), strict=False)),
         locked=locked,
     )
+
+
+def costs_in(pool: Table | None) -> list[float]:
+    """A pool may have a column `cost`, in any one currency."""
+    costs = pool.numbers("cost").tolist() if pool and pool.has("cost") else [1.0] * len(pool or ())
+    if pool and min(costs) <= 0:
+        raise InputError(f"{pool.place(costs.index(min(costs)))}: a cost must be positive.")
+    return costs
+
+
+def _groups(data: schema.Data, table: Table) -> dict[str, np.ndarray]:
+    groups = {column: np.array(table.labels(column)) for column in data.group}
+    for column in data.group[:1] if data.bands else []:
+        edges = sorted(data.bands)
+        names = np.array([f"below {edges[0]:g}", *(f"from {edge:g}" for edge in edges)])
+        groups[column] = names[np.digitize(table.numbers(column), edges)]
+    return groups
 
 
 def _domain(spec: schema.TableSpec, points: Array, source: str) -> Domain:

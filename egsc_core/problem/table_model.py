@@ -29,6 +29,7 @@ class TableProblem(Problem):
     set_aside: Mask
     acquired: Mask
     pool: Array | None  # None: points spread over the domain
+    costs: Mapping[tuple[float, ...], float]  # of the pool's tests, where they are given
 
     def for_selection(self) -> Self:
         rows, place = len(self.observed), f"{self.source}, [data]"
@@ -101,8 +102,8 @@ class TableProblem(Problem):
     def linearise(self, program: Program, theta: Array) -> tuple[Array, Array]:
         return program.linearise(self.points, theta)
 
-    def predicted_by(self, law: Formula, parameters: Mapping[str, float]) -> Array:
-        return Program(law, self.domain.names).values(self.points)
+    def predicted_by(self, laws: Mapping[str, Formula], parameters: Mapping[str, float]) -> Array:
+        return Program(next(iter(laws.values())), self.domain.names).values(self.points)
 
     def latest_response(self) -> float:
         return float(self.observed[-1])
@@ -142,10 +143,27 @@ class TableProblem(Problem):
         # A borrowed value of the baseline is no setting of a test.
         names = self.domain.names if self.pool is not None else tuple(self.spec.variables)
         return [
-            Query(dict(zip(names, point, strict=False)), np.array(point)[:, None], sd)
+            Query(
+                dict(zip(names, point, strict=False)),
+                np.array(point)[:, None],
+                sd,
+                self.costs.get(point, 1.0),
+            )
             for point in dict.fromkeys(map(tuple, pool.T.tolist()))
             if point not in done
         ]
+
+    def query_at(self, settings: Mapping[str, float]) -> Query:
+        if set(settings) != set(self.domain.names):
+            raise InputError(
+                f"{self.source}: an earlier measurement was at {dict(settings)}, which are not its variables."
+            )
+        return Query(
+            settings, np.array([[settings[name]] for name in self.domain.names]), np.array([self.noise.value])
+        )
+
+    def outcome(self, query: Query, fit: Fit) -> dict[str, float]:
+        return {self.response: float(fit.at(query.points)[0])}
 
     def measured(self, query: Query, response: Any) -> Self:
         value = response.item() if isinstance(response, np.ndarray) and response.size == 1 else response

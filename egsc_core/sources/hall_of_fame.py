@@ -4,7 +4,7 @@ from egsc_core.errors import InputError
 from egsc_core.formula import parse
 from egsc_core.formula.tree import release
 from egsc_core.problem import Correction, Frame, Problem, schema
-from egsc_core.problem.tables import read_table
+from egsc_core.problem.table_files import read_table
 
 
 def read_hall_of_fame(settings: schema.HallOfFame, problem: Problem) -> list[Correction]:

@@ -77,4 +77,5 @@ class Plausibility:
     def correction_length(self, correction: Correction) -> float:
         if correction.law is correction.frame.baseline:
             return 0.0
-        return _OPERATORS[correction.frame.operator] + self.length(correction.expression)
+        spelt = _OPERATORS[correction.frame.operator] + self.length(correction.expression)
+        return min(spelt, correction.length or spelt)

@@ -9,6 +9,7 @@ from egsc_core.sources.hall_of_fame import read_hall_of_fame
 from egsc_core.sources.language_model import LanguageModel
 from egsc_core.sources.operon import Operon
 from egsc_core.sources.pysr_source import PySR
+from egsc_core.sources.softening_forms import SofteningForms
 from egsc_core.sources.systematic import Systematic
 from egsc_core.sources.templates import Templates
 
@@ -20,9 +21,10 @@ class Listed:
     corrections: Sequence[Correction]
     name: str
     repeatable: bool
+    target: str
 
     def propose(self, brief: Brief) -> list[Correction]:
-        return list(self.corrections)
+        return list(self.corrections) if brief.target == self.target else []
 
 
 def sources_for(problem: Problem) -> list[Source]:
@@ -32,15 +34,22 @@ def sources_for(problem: Problem) -> list[Source]:
     wanted = search.sources
     if wanted is None:
         wanted = ["systematic", "operon"]
+        wanted += ["softening-forms"] if problem.passes > 1 else []
         wanted += ["templates"] if kinds else []
         wanted += ["pysr"] if search.pysr else []
         wanted += ["language-model"] if search.language_model else []
-    available: list[Source] = [Templates(kinds), Operon(), PySR(search.pysr or schema.PySR()), Systematic()]
+    available: list[Source] = [
+        SofteningForms(),
+        Templates(kinds),
+        Operon(),
+        PySR(search.pysr or schema.PySR()),
+        Systematic(),
+    ]
     if search.language_model:
         available.insert(-1, LanguageModel(search.language_model))
-    sources: list[Source] = [Listed(problem.candidates, "user", repeatable=True)]
+    sources: list[Source] = [Listed(problem.candidates, "user", True, problem.target)]
     if search.hall_of_fame:
         sources.append(
-            Listed(read_hall_of_fame(search.hall_of_fame, problem), "hall-of-fame", repeatable=False)
+            Listed(read_hall_of_fame(search.hall_of_fame, problem), "hall-of-fame", False, problem.target)
         )
     return sources + [source for source in available if source.name in wanted]

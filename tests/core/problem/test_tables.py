@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from egsc_core import InputError
-from egsc_core.problem.tables import read_table
+from egsc_core.problem.table_files import read_table
 
 CLEAN = "σ3,strength\n0,101.5\n12.5,1180\n25,-3e-2\n"
 

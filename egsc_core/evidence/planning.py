@@ -1,0 +1,128 @@
+"""A batch of tests: each is the one that most lessens the doubt for its cost, given those before it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from egsc_core.arrays import Array
+from egsc_core.errors import InputError, suggest
+from egsc_core.evidence.band import Band
+from egsc_core.evidence.policies import covariance_of
+from egsc_core.evidence.record import Offer, Record
+from egsc_core.formula import to_text
+from egsc_core.problem import Query
+
+SHOWN_RIVALS = 4
+_GENEROUS = 12  # tests: if so many would not settle the doubt, none will
+
+
+@dataclass(frozen=True)
+class Plan:
+    tests: list[Offer]
+    rivals: list[tuple[float, str]]  # the weight and formula behind each of a test's outcomes
+    doubt: float  # the error that the law may have now, as its verdict has it
+    after: float  # and is expected to have after these tests
+    at_best: float  # or after a dozen of the best
+    tolerance: float
+
+    @property
+    def advice(self) -> str:
+        if self.doubt <= self.tolerance:
+            return "The doubt is already within the tolerance. More tests would only sharpen the law."
+        if self.at_best > self.tolerance:
+            return (
+                "No feasible test would settle the doubt. Narrow the domain to where the law will be used, lift the "
+                "laboratory's limits, or carry the interval into the design."
+            )
+        return (
+            "These should settle the doubt."
+            if self.after <= self.tolerance
+            else "These will not be enough alone."
+        )
+
+
+def within(queries: Sequence[Query], limits: Mapping[str, tuple[float, float]], place: str) -> list[Query]:
+    if queries and (unknown := set(limits) - set(queries[0].settings)):
+        raise InputError(
+            f"{place}: {min(unknown)!r} is not a setting of a test. {suggest(min(unknown), queries[0].settings)}"
+        )
+    return [
+        query
+        for query in queries
+        if all(low <= query.settings[name] <= high for name, (low, high) in limits.items())
+    ]
+
+
+def batch(
+    band: Band, queries: Sequence[Query], uses: Array, count: int, spend: float = math.inf
+) -> tuple[list[int], float]:
+    """The tests, and the share of the law's mean variance over `uses` that they leave.
+
+    The true law is taken as Gaussian. The readings of one test share the pattern that the law leaves in its residuals.
+    """
+    points = np.hstack([*(query.points for query in queries), uses])
+    with np.errstate(all="ignore"):
+        covariance = np.nan_to_num(covariance_of(band, points, points[:, :0]), posinf=0.0, neginf=0.0)
+    ends, used = np.cumsum([0, *(len(query.sd) for query in queries)]), slice(-uses.shape[1], None)
+    before = np.diag(covariance)[used].mean() + band.bias**2
+    chosen: list[int] = []
+
+    def whitened(index: int, columns: slice) -> Array:
+        own = slice(ends[index], ends[index + 1])
+        values, vectors = np.linalg.eigh(
+            covariance[own, own] + band.bias**2 + np.diag(queries[index].sd ** 2)
+        )
+        return (
+            vectors.T
+            @ covariance[own, columns]
+            / np.sqrt(np.maximum(values, 1e-12 * values[-1] + 1e-300))[:, None]
+        )
+
+    for _ in range(count):
+        if not (
+            left := [
+                index for index, query in enumerate(queries) if index not in chosen and query.cost <= spend
+            ]
+        ):
+            break
+        chosen.append(
+            best := max(left, key=lambda index: np.sum(whitened(index, used) ** 2) / queries[index].cost)
+        )
+        learnt, spend = whitened(best, slice(None)), spend - queries[best].cost
+        covariance -= learnt.T @ learnt
+    return chosen, float((max(np.diag(covariance)[used].mean(), 0.0) + band.bias**2) / (before or 1.0))
+
+
+def plan_from(
+    record: Record, band: Band, count: int, limits: Mapping[str, tuple[float, float]], spend: float
+) -> Plan:
+    if not record.offers and record.next_tests:
+        raise InputError(
+            "This result is from an earlier egsc, and lists only its own next tests. Select again to plan."
+        )
+    offered = {
+        id(query := Query(o.settings, np.array(o.points), np.array(o.sd), o.cost)): (query, o)
+        for o in record.offers
+    }
+    queries, uses = (
+        within([query for query, _ in offered.values()], limits, "The limits"),
+        band.domain.spread(256),
+    )
+    gate = record.gate
+    doubt, tolerance = (
+        (gate.bound, gate.tolerance) if gate.bound and gate.tolerance else (gate.disagreement, gate.threshold)
+    )
+    (chosen, left), (_, least) = (
+        batch(band, queries, uses, *each) for each in ((count, spend), (max(count, _GENEROUS), math.inf))
+    )
+    rivals = [band.rivals[0], *sorted(band.rivals[1:], key=lambda rival: -rival.weight)[: SHOWN_RIVALS - 1]]
+    return Plan(
+        [offered[id(queries[index])][1] for index in chosen],
+        [(rival.weight, to_text(rival.program.formula, 4)) for rival in rivals],
+        doubt,
+        doubt * math.sqrt(left),
+        doubt * math.sqrt(min(least, left)),
+        tolerance,
+    )
