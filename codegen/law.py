@@ -120,6 +120,10 @@ def law_of(result: Result, settings: Settings) -> Law:
     declared = record.problem["material"]
     facts["Law"] += f", in {material.stress_unit}" + ", with kappa in percent" * (per_fraction == 100)
     facts |= {"Bound": _bindings(settings)} if settings.bind or settings.scale != 1 else {}
+    if settings.elastic and (unknown := set(material.undetermined) & {"young", "poisson", "bulk", "shear"}):
+        raise InputError(
+            f"--elastic: the tests cannot determine {min(unknown)}, so set the elastic properties yourself."
+        )
     if material.undetermined:
         facts["Undetermined"] = f"The tests cannot determine {' or '.join(material.undetermined)}."
     return replace(

@@ -7,20 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from codegen.text import checked_name
 from egsc_core.errors import suggest
 from egsc_core.materials.material import SLOTS
-from egsc_core.problem.schema import Positive, Section
+from egsc_core.problem.schema import Positive, Ranges, Section, as_pairs
 from egsc_core.units import PASCALS, StressUnit
 
 MAX_KNOTS = 20_000
-
-
-def _pairs(value: Any) -> Any:
-    """ "a=1, b=2" or a list of such, as a dictionary."""
-    if not isinstance(value, str | list):
-        return value
-    items = value.split(",") if isinstance(value, str) else value
-    if wrong := [item for item in items if not isinstance(item, str) or "=" not in item]:
-        raise ValueError(f"expected NAME=VALUE, but found {wrong[0]!r}.")
-    return {name.strip(): given.strip() for name, _, given in (item.partition("=") for item in items)}
 
 
 def _material(value: Any) -> Any:
@@ -30,7 +20,7 @@ def _material(value: Any) -> Any:
                 f"found {value!r}. Give intact, or a rock mass's factors, as cohesion=0.3,friction=0.8."
             )
         return None
-    return _pairs(value)
+    return as_pairs(value)
 
 
 def _unit(value: Any) -> Any:
@@ -48,17 +38,10 @@ def _strength(keyword: str) -> str:
     return keyword
 
 
-def _ranges(value: Any) -> Any:
-    pairs = _pairs(value)
-    if not isinstance(pairs, dict):
-        return pairs
-    return {name: ends.split(":") if isinstance(ends, str) else ends for name, ends in pairs.items()}
-
-
 def _residuals(value: Any) -> Any:
     """A bare value, under the empty name, is for the only law."""
     values = value if isinstance(value, list | dict) else [value]
-    return _pairs(
+    return as_pairs(
         [each if "=" in str(each) else f"={each}" for each in values] if isinstance(values, list) else values
     )
 
@@ -85,9 +68,9 @@ class Settings(Section):
     csv: bool = False
     # For a typed formula, or the law of a problem on a table.
     formula: str | None = None
-    domain: Annotated[dict[str, tuple[float, float]], BeforeValidator(_ranges)] = {}
+    domain: Ranges = {}
     property: Annotated[str, AfterValidator(_strength)] | None = None
     law_unit: Unit | None = None
-    bind: Annotated[dict[str, str | float], BeforeValidator(_pairs)] = {}
+    bind: Annotated[dict[str, str | float], BeforeValidator(as_pairs)] = {}
     scale: Positive = 1.0
     stresses: list[str] = []  # of a function: which of its variables and its response are stresses

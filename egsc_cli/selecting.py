@@ -15,17 +15,27 @@ def select(
     out: Annotated[Path, typer.Option(help="The folder for result.json and report.html.")],
     seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
     rule: Annotated[str | None, typer.Option(help="evidence (the default), or paper.")] = None,
+    after: Annotated[
+        Path | None, typer.Option(help="An earlier result to continue, if it is not in --out.")
+    ] = None,
 ) -> None:
-    """Select a correction, and write the result and its report."""
+    """Select a correction, and write the result and its report.
+
+    If the folder holds a result on some of the same data, that is scored on the rest, and kept as a step.
+    """
     with reporting_bad_input():
         import egsc_core
         from egsc_cli.terminal import progress, summarise
+        from egsc_core.evidence.campaign import continued
         from egsc_core.evidence.result import FILE_NAME, check_replaceable
 
         with progress() as stage:
             loaded = egsc_core.load_problem(problem)
-            check_replaceable(out / FILE_NAME, [])
-            result = egsc_core.select(loaded, seed=seed, rule=rule, progress=stage)
+            earlier = egsc_core.load_result(after) if after else continued(out / FILE_NAME, loaded)
+            check_replaceable(
+                out / FILE_NAME, earlier.acquired if earlier else [], earlier.record.steps if earlier else []
+            )
+            result = egsc_core.select(loaded, seed=seed, rule=rule, progress=stage, after=earlier)
             stage("Writing the report")
             from egsc_report import write_report
 
@@ -98,18 +108,70 @@ def replay(
 
 @app.command()
 def init(
-    data: Annotated[Path, typer.Argument(help="A table of tests: CSV, text or .xlsx.")],
+    data: Annotated[
+        Path, typer.Argument(help="A table (CSV, text or .xlsx), or a folder of triaxial tests.")
+    ],
     response: Annotated[str | None, typer.Option(help="The column that was measured.")] = None,
     out: Annotated[Path, typer.Option(help="The problem file to write.")] = Path("problem.toml"),
 ) -> None:
-    """Write a commented problem file from a table's columns."""
+    """Write a commented problem file from a table's columns, or from a folder of tests."""
     with reporting_bad_input():
         from egsc_core import InputError
         from egsc_core.files import write_text
         from egsc_core.problem.draft import draft_problem
+        from egsc_core.problem.draft_tests import draft_from_tests
 
         if out.exists():
             raise InputError(f"{out}: this file exists, and is kept. Name another with --out.")
-        write_text(out, draft_problem(data, out.parent, response))
-        todo = "your baseline" if response else "the response and your baseline"
-        print(f"Wrote {out}. Fill in {todo}, then run: egsc select {out} --out result")
+        write_text(
+            out,
+            draft_from_tests(data, out.parent)
+            if data.is_dir()
+            else draft_problem(data, out.parent, response),
+        )
+        todo = (
+            "what it asks for"
+            if data.is_dir()
+            else "your baseline"
+            if response
+            else "the response and your baseline"
+        )
+        print(f"Wrote {out}. Fill in {todo}, then run: egsc inspect {out}")
+
+
+@app.command()
+def inspect(
+    problem: Annotated[Path, typer.Argument(help="The problem file, in TOML.")],
+    out: Annotated[Path, typer.Option(help="The folder for the plot.")] = Path(),
+) -> None:
+    """Show and plot what is read from a problem's files. Nothing is fitted."""
+    with reporting_bad_input():
+        from egsc_core import load_problem
+        from egsc_report.inspection import describe_data, plot_data_read
+        from egsc_report.page import house_style, write_png
+
+        loaded = load_problem(problem)
+        with house_style():
+            plot = write_png(plot_data_read(loaded), out / f"{problem.stem}_inspected.png")
+        print(describe_data(loaded), f"Plot: {plot}", sep="\n")
+
+
+@app.command("next")
+def next_tests(
+    result: Annotated[Path, typer.Argument(help="The folder that select wrote.")],
+    count: Annotated[int, typer.Option(min=1, max=100, help="The most tests in the batch.")] = 1,
+    limit: Annotated[
+        list[str] | None, typer.Option(help="What the laboratory can do, as stress=0:20.")
+    ] = None,
+    spend: Annotated[float | None, typer.Option(min=0, help="The most that the batch may cost.")] = None,
+) -> None:
+    """Name the tests to run next, and what each rival law expects of them."""
+    with reporting_bad_input():
+        from egsc_cli.terminal import summarise_plan
+        from egsc_core import load_result
+        from egsc_core.problem.schema import Acquisition, validate
+
+        limits = validate(Acquisition, {"limits": limit or []}, "The options").limits
+        print(
+            summarise_plan(load_result(result).plan(count, limits, float("inf") if spend is None else spend))
+        )

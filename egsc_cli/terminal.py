@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from egsc_core import Result
 from egsc_core.formula import to_text
 
 if TYPE_CHECKING:
+    from egsc_core.evidence.planning import Plan
     from flac_bridge import Check, Excavation
 
 
@@ -54,6 +55,37 @@ def entry(label: str, text: str, width: int = 16) -> str:
     )
 
 
+def listed(values: Mapping[str, float], digits: int = 4) -> str:
+    return ", ".join(f"{name} = {value:.{digits}g}" for name, value in values.items())
+
+
+def summarise_plan(plan: Plan) -> str:
+    lines = [
+        entry(f"Law {letter} ({weight:.0%})", text)
+        for letter, (weight, text) in zip("ABCD", plan.rivals, strict=False)
+    ]
+    for number, test in enumerate(plan.tests, 1):
+        lines += [
+            "",
+            entry(
+                f"Test {number}",
+                listed(test.settings, 6) + f", at a cost of {test.cost:g}" * (test.cost != 1),
+            ),
+        ]
+        lines += [
+            entry(f"  {letter} expects", listed(each))
+            for letter, each in zip("ABCD", test.outcomes, strict=False)
+        ]
+    if any("like_test" in test.settings for test in plan.tests):
+        lines += [
+            "",
+            entry("", "Each is like that one of your tests, at that confinement, and taken to that strain."),
+        ]
+    errors = f"{plan.doubt:.3g} now, and about {plan.after:.3g} after these. The tolerance is {plan.tolerance:.3g}."
+    nothing = "" if plan.tests else "No test is within the limits and the cost. "
+    return "\n".join([*lines, "", entry("Error of law A", errors), entry("Advice", nothing + plan.advice)])
+
+
 def summarise_check(check: Check) -> str:
     values = sum(len(each.expected) for quantities in check.cases.values() for each in quantities.values())
     if check.passed:
@@ -88,7 +120,7 @@ def summarise(result: Result) -> str:
     withheld = record.withheld
     lines = [
         entry(record.status.upper(), record.verdict),
-        entry("Law", f"{record.target} = {to_text(result.formula, 4)}"),
+        *(entry("Law", f"{target} = {to_text(law, 4)}") for target, law in result.formulas.items()),
         entry(
             "Withheld RMSE",
             f"{withheld.law:.3g} with a correction, {withheld.baseline:.3g} with the baseline",
@@ -98,14 +130,25 @@ def summarise(result: Result) -> str:
         entry("Ambiguity", record.ambiguity),
     ]
     if result.parameters:
-        fitted = ", ".join(f"{name} = {value:.4g}" for name, value in result.parameters.items())
-        lines.insert(2, entry("Fitted with it", fitted))
+        fitted = listed(result.parameters)
+        lines.insert(1 + len(result.formulas), entry("Fitted with it", fitted))
     if locked := record.locked:
         lines.append(entry("Locked RMSE", f"{locked.law:.3g}, against the baseline's {locked.baseline:.3g}"))
+    for step in record.steps[-1:]:
+        outcome = (
+            f"missed the new data by an RMSE of {step.error:.3g}, where {step.expected:.3g} was expected"
+        )
+        lines.append(
+            entry(
+                f"Step {len(record.steps) + 1}",
+                f"The earlier law {outcome}{': a surprise' * step.surprising}.",
+            )
+        )
     lines += [entry("Doubt", doubt) for doubt in record.doubts]
     lines += [entry("Note", note) for note in record.notes]
     lines.append(entry("Next", record.advice))
     for test in record.next_tests:
-        settings = ", ".join(f"{name} = {value:.6g}" for name, value in test.settings.items())
-        lines.append(entry("Worth running", f"{settings} (expect {test.low:.4g} to {test.high:.4g})"))
+        lines.append(
+            entry("Worth running", f"{listed(test.settings, 6)} (expect {test.low:.4g} to {test.high:.4g})")
+        )
     return "\n".join(lines)

@@ -16,14 +16,14 @@ _MAX_PANELS = 24
 _SHOWN = ("deviator", "volumetric_strain", "shear_stress", "normal_strain")
 
 
-def _panels(figure: Figure, count: int) -> Iterator[Axes]:
+def panels(figure: Figure, count: int) -> Iterator[Axes]:
     columns = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
     rows = -(-count // columns)
     figure.set_size_inches(9.2, 0.5 + rows * (2.5 if columns < 4 else 1.8))
     return (figure.add_subplot(rows, columns, index + 1) for index in range(count))
 
 
-def _label(name: str, stress_unit: str, strain_unit: str) -> str:
+def label(name: str, stress_unit: str, strain_unit: str) -> str:
     is_strain = "strain" in name or name.startswith("e")
     unit = ("%" if strain_unit == "%" else "") if is_strain else stress_unit
     return name.replace("_", " ") + (f" ({unit})" if unit else "")
@@ -38,7 +38,7 @@ def plot_curves(material: Material) -> Figure:
         shown += [(test, name) for name in test.curves if name == widest or name not in stresses]
     shown = shown[:_MAX_PANELS]
     figure, units = Figure(layout="constrained"), (material.stress_unit, material.strain_unit)
-    for axes, (test, name) in zip(_panels(figure, len(shown)), shown, strict=True):
+    for axes, (test, name) in zip(panels(figure, len(shown)), shown, strict=True):
         strain, curve = test.strains[test.driven], test.curves[name]
         step = 1 + len(strain) // 150
         axes.plot(
@@ -47,7 +47,7 @@ def plot_curves(material: Material) -> Figure:
         axes.plot(strain, curve.baseline, "--", lw=1.1, color=BASELINE, label="baseline")
         axes.plot(strain, curve.law, lw=1.4, color=LAW, label="law")
         axes.set_title(test.name[:40], fontsize=9, loc="left")
-        axes.set(xlabel=_label(test.driven, *units), ylabel=_label(name, *units))
+        axes.set(xlabel=label(test.driven, *units), ylabel=label(name, *units))
         axes.locator_params(nbins=3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
@@ -70,12 +70,12 @@ def plot_histories(histories: Sequence[History], names: Sequence[str], stress_un
         for pair in pairs:
             lines.setdefault(pair, []).append((number, history))
     figure, legend = Figure(layout="constrained"), {}
-    for axes, ((x, y), members) in zip(_panels(figure, len(lines)), lines.items(), strict=True):
+    for axes, ((x, y), members) in zip(panels(figure, len(lines)), lines.items(), strict=True):
         for number, history in members:
             (legend[number],) = axes.plot(history[x], history[y], lw=1.3, color=f"C{number % 10}")
         axes.set(
-            xlabel=_label(x, "", ""),
-            ylabel=_label(y, "degrees" if y.endswith(("friction", "dilation")) else stress_unit, ""),
+            xlabel=label(x, "", ""),
+            ylabel=label(y, "degrees" if y.endswith(("friction", "dilation")) else stress_unit, ""),
         )
         axes.locator_params(nbins=4)
     if len(legend) <= 10:

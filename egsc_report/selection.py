@@ -39,6 +39,7 @@ def report_html(result: Result) -> str:
             where=result.spec.constraints.where,
             typeset=typeset(result.formula, symbolic=True),
             baseline=str(result.band.baseline.formula),
+            other_laws=list(result.formulas.items())[1:],
             entangled=_entangled(record.rivals[0]),
             law_plot=image(plots.plot_law(result)),
             data_plot=image(plot_curves(record.material) if record.material else plots.plot_data(result)),

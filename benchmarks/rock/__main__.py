@@ -8,6 +8,7 @@ import numpy as np
 import typer
 
 from benchmarks.peer import operon
+from benchmarks.rock.raw_files import PROBLEMS, from_raw_files
 from benchmarks.rock.tables import Measured, load_tables
 from benchmarks.running import publish, run_all
 from egsc_core import select
@@ -47,9 +48,16 @@ def main(
     labdata: Annotated[Path, typer.Option(exists=True, help="The folder of laboratory files.")] = Path(
         "../shared/labdata"
     ),
+    peers: Annotated[
+        bool, typer.Option(help="Also the tables' comparison with Operon, which is slow.")
+    ] = True,
     workers: int = -1,
 ) -> None:
     """RMSE pooled over groups that are withheld one at a time, with the whole selection repeated for each."""
+    files = {path.stem: partial(from_raw_files, path, labdata, out / "problems") for path in PROBLEMS}
+    publish(run_all(files, out, workers).set_index("set"), out / "raw_files.csv")
+    if not peers:
+        return
     tables = load_tables(labdata)
     jobs = {
         f"{t.name}-{group}": partial(withhold, t, group) for t in tables for group in t.frame.group.unique()

@@ -11,7 +11,7 @@ from pydantic import RootModel
 from egsc_core.arrays import Indices
 from egsc_core.errors import InputError
 from egsc_core.evidence.record import Measurement, Step
-from egsc_core.evidence.result import Result
+from egsc_core.evidence.result import Result, load_result
 from egsc_core.evidence.withholding import rmse
 from egsc_core.files import read_bytes, write_text
 from egsc_core.formula import to_text
@@ -50,17 +50,17 @@ def _key(settings: dict[str, float], response: float) -> tuple[object, ...]:
     return *sorted(settings.items()), response
 
 
-def continues(earlier: Result, problem: Problem) -> bool:
-    """Whether the problem has all of the earlier result's data, and can take its law."""
+def continued(path: Path, problem: Problem) -> Result | None:
+    """The result in this file, if the problem has all of its data and can take its law."""
     try:
-        earlier.check_applies(problem)
+        (earlier := load_result(path)).check_applies(problem)
     except InputError:
-        return False
+        return None
     same = (
         set(earlier.record.domain) == set(problem.domain.names)
         and earlier.record.response == problem.response
     )
-    return same and new_observations(earlier, problem.for_selection()) is not None
+    return earlier if same and new_observations(earlier, problem.for_selection()) is not None else None
 
 
 def steps_after(earlier: Result, problem: Problem) -> list[Step]:

@@ -57,12 +57,16 @@ def summarise(
     multiple = problem.spec.acquisition.gate
     threshold = min(max(_GATE * correction, 0.3 * noise), noise) if multiple is None else multiple * noise
     # A logger's noise says nothing of how specimens scatter, and the misfit does.
-    scatter = max(1.0, math.sqrt(law.fit.misfit / len(problem.observed))) if problem.passes > 1 and not problem.noise.declared else 1.0
+    scatter = (
+        max(1.0, math.sqrt(law.fit.misfit / len(problem.observed)))
+        if problem.passes > 1 and not problem.noise.declared
+        else 1.0
+    )
     usual = min(3 * noise * scatter, problem.loosest * (float(np.abs(values).max()) or noise))
     tolerance = problem.spec.search.tolerance or max(usual, 0.03 * float(values.std()))
     likely, bound = errors.quantile(0.6), errors.quantile(_CONFIDENCE)
 
-    doubts = []
+    doubts = problem.further_doubts(law.fit)
     freedom = max(len(problem.observed) - len(law.fit.theta), 1)
     excess = math.sqrt(law.fit.misfit / freedom)
     if problem.noise.declared and excess > 1.3 and scipy.special.chdtrc(freedom, law.fit.misfit) < 1e-3:

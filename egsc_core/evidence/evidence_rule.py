@@ -41,6 +41,7 @@ class EvidenceRule:
             program = Program(correction.law, problem.domain.names)
             starts = 1 if correction.fitted else 8
             candidates.append(Candidate(correction, fit_law(problem, program, 100, starts, self.seed)))
+        candidates[0].fit = min(candidates[0].fit, verifier.baseline_fit, key=lambda fit: fit.misfit)
         weighing = Weighing(problem, candidates, verifier)
         return summarise(problem, candidates, weighing.choose(), weighing.judge, acquired)
 

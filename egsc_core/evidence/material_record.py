@@ -26,7 +26,7 @@ def material_record(
         value, sd = fit.theta[index], float(np.linalg.norm(root[index]))
         on_bound = bool(np.isclose(value, bounds, rtol=1e-6, atol=1e-6).any())
         parameters.append(record.Coefficient(name=name, value=value, sd=sd, on_bound=on_bound))
-        if confounded[index] or (sd > 0.3 * abs(value) and not on_bound):
+        if confounded[index] or (sd > 0.3 * abs(value) and not (on_bound and value < 1e-3)):
             undetermined.append(name)
     fits = (problem, fit), (problem.aimed_as(cast(ReplayProblem, uncorrected[0])), uncorrected[1])
     tables = [np.split(aimed.table(each), problem.rig.batch.first[1:-1]) for aimed, each in fits]
@@ -55,6 +55,21 @@ def material_record(
             if each.formula.op != "coef"
         },
     )
+
+
+def adjustments(problem: ReplayProblem) -> list[str]:
+    """What was done to the curves that changes their meaning."""
+    done = {
+        "Seating was taken off the strains of": [s.name for s in problem.specimens if s.slack],
+        "Any snap-back was read as a sudden drop, in": [
+            s.name for s in problem.specimens if s.spec.snap_back == "drop"
+        ],
+    }
+    return [
+        f"{what} {'; '.join(names[:8])}{' and others' * (len(names) > 8)}."
+        for what, names in done.items()
+        if names
+    ]
 
 
 def on_confinement(problem: ReplayProblem, assessment: Assessment) -> list[str]:

@@ -77,7 +77,7 @@ def batch(
         return (
             vectors.T
             @ covariance[own, columns]
-            / np.sqrt(np.maximum(values, 1e-12 * values[-1] + 1e-300))[:, None]
+            / np.sqrt(np.maximum(values, queries[index].sd.min() ** 2))[:, None]
         )
 
     for _ in range(count):

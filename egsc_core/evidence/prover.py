@@ -13,7 +13,7 @@ from egsc_core.formula.calculus import derivative
 from egsc_core.formula.intervals import Enclosure
 from egsc_core.formula.tree import freeze, rewrite, substitute
 from egsc_core.problem import Domain
-from egsc_core.problem.constraints import TOLERANCE, Condition, matching_baseline
+from egsc_core.problem.constraints import TOLERANCE, Condition, OnePeak, matching_baseline
 from egsc_core.problem.probe import FINITE
 
 Outcome = Literal["proved", "violated", "undetermined"]
@@ -67,6 +67,11 @@ def prove(
         for side in (margin, -margin) if condition.equality else (margin,):
             if label not in proofs or proofs[label].outcome != "violated":
                 proof = _Bisection(label, side, domain, condition.boundary, TOLERANCE * scale).run()
+                if proof.outcome != "proved" and isinstance(condition, OnePeak):  # a rise may start level
+                    rising = _Bisection(
+                        label, condition.slope(frozen, domain), domain, {}, TOLERANCE * scale
+                    ).run()
+                    proof = rising if rising.outcome == "proved" else proof
                 if label not in proofs or proof.outcome != "proved":
                     proofs[label] = proof
     return list(proofs.values())

@@ -10,7 +10,7 @@ from egsc_core.evidence import record
 from egsc_core.evidence.band import Rival
 from egsc_core.evidence.candidate import Candidate
 from egsc_core.evidence.fitting import covariance_root
-from egsc_core.evidence.material_record import material_record, on_confinement, remarks
+from egsc_core.evidence.material_record import adjustments, material_record, on_confinement, remarks
 from egsc_core.evidence.prover import overall, prove
 from egsc_core.evidence.rule import Assessment
 from egsc_core.evidence.verdict import give_verdict
@@ -54,7 +54,12 @@ def record_of(
         material = material_record(
             problem, fit, assessment.uncorrected, covariance_root(fit, variance, 10 * np.abs(fit.theta))
         )
-        notes = [*notes, *remarks(material, problem.target, ranges), *on_confinement(problem, assessment)]
+        notes = [
+            *notes,
+            *adjustments(problem),
+            *remarks(material, problem.target, ranges),
+            *on_confinement(problem, assessment),
+        ]
     if trials := assessment.trials:
         errors = "; ".join(f"{trial.target}, {trial.rmse:.3g}" for trial in trials)
         notes = [

@@ -17,7 +17,7 @@ from egsc_core.arrays import Array
 from egsc_core.errors import InputError, suggest
 from egsc_core.evidence.band import Band, Rival
 from egsc_core.evidence.planning import Plan, plan_from
-from egsc_core.evidence.record import FORMAT_VERSION, Forecast, Law, Measurement, Record
+from egsc_core.evidence.record import FORMAT_VERSION, Forecast, Law, Measurement, Record, Step
 from egsc_core.files import read_bytes, write_text
 from egsc_core.formula import Formula, Program, coefficient, parse, to_text
 from egsc_core.problem import Domain, Problem, schema
@@ -180,23 +180,27 @@ class Result:
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write `result.json`. A record of measurements that this result lacks is never overwritten."""
         path = Path(folder) / FILE_NAME
-        check_replaceable(path, self.acquired)
+        check_replaceable(path, self.acquired, self.record.steps)
         write_text(path, self._text())
         return path
 
 
-def check_replaceable(path: Path, acquired: list[Measurement]) -> None:
+def check_replaceable(path: Path, acquired: list[Measurement], steps: list[Step]) -> None:
     if not path.exists():
         return
     try:
-        earlier = load_result(path).acquired
+        earlier = load_result(path).record
     except InputError:
         raise InputError(
             f"{path}: this file is not a result that egsc can read, so it is kept. Use another folder."
         ) from None
     kept = [(new.settings, new.response) for new in acquired]
-    if any((old.settings, old.response) not in kept for old in earlier):
+    if any((old.settings, old.response) not in kept for old in earlier.acquired):
         raise InputError(f"{path}: it records measurements that would be lost. Use another folder.")
+    if any(step not in steps for step in earlier.steps):
+        raise InputError(
+            f"{path}: it records the steps of a campaign, which would be lost. Use another folder."
+        )
 
 
 def load_result(path: str | PathLike[str]) -> Result:

@@ -27,7 +27,9 @@ class Assessment:
     query_band: Band | None = None  # the rivals that choose the next test, if they are not `band`'s
     # Set by the selector. A problem may have several targets, and then it matters at which it was aimed.
     problem: Problem = field(default=cast(Problem, None))
-    uncorrected: tuple[Problem, Fit] = field(default=cast(tuple[Problem, Fit], None))  # with every target at its baseline
+    uncorrected: tuple[Problem, Fit] = field(
+        default=cast(tuple[Problem, Fit], None)
+    )  # with every target at its baseline
     trials: list[Trial] = field(default_factory=list)
 
 

@@ -1,7 +1,8 @@
 """Proposing and assessing: one law, or each of a problem's targets in turn."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,10 @@ from egsc_core.evidence.fitting import fit_law
 from egsc_core.evidence.record import Measurement, Trial
 from egsc_core.evidence.rule import Assessment, Rule
 from egsc_core.formula import Program, to_text
-from egsc_core.problem import Correction, Problem, Rows
+from egsc_core.problem import Correction, Fit, Problem, Rows
 from egsc_core.problem.smoothing import squared_distances
 from egsc_core.sources import Brief, Source, SourceError
+from egsc_core.sources.softening_forms import SofteningForms, plain_fall
 
 _SEARCH_ROWS = 400  # sources see at most these many; every fit that is judged uses all
 _CARRIED = 140  # candidates, from one round to the next
@@ -71,10 +73,12 @@ class Selector:
     def _together(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
         """Each target in turn, with the coefficients of all refitted; and then the first that was corrected again."""
         found: dict[str, Assessment] = {}
+        with self._arithmetic():
+            uncorrected = problem, self._baseline(problem)
+            problem = self._all_free(problem, uncorrected[1])
         for target in problem.targets:
             found[target] = last = self._assess(problem.aimed_at(target), acquired, effort)
             problem = last.problem.keeping(last.chosen.fit)
-        uncorrected = found[problem.targets[0]].uncorrected
         corrected = [target for target, each in found.items() if not each.chosen.is_baseline]
         for target in corrected if len(corrected) > 1 or problem.target not in corrected else []:
             found[target] = last = self._assess(problem.aimed_at(target), acquired, 0.5 * effort)
@@ -82,20 +86,58 @@ class Selector:
             if not last.chosen.is_baseline:
                 break
         for target, each in found.items():
-            if each is not last and not each.chosen.is_baseline:
+            if each is not last:
                 last.doubts += [f"Of {target}: {doubt}" for doubt in each.doubts]
                 last.ambiguous |= each.ambiguous
         last.uncorrected = uncorrected
         return last
 
-    def _assess(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
-        self.proposals = self.kept.get(problem.target, [])
+    def _all_free(self, problem: Problem, baseline: Fit) -> Problem:
+        """Every target as a plain fall or rise, all fitted at once. Else the first would stand in for the others."""
+        problem = problem.keeping(baseline)
+        if not any(isinstance(each, SofteningForms) for each in self.sources):
+            return problem
+        aims = [problem.aimed_at(target) for target in problem.targets]
+        baselines, tried = [self._baseline(aimed, 1) for aimed in aims], []
+        for reach in (0.3, 0.1):
+            forms = {
+                aimed.target: form
+                for aimed, own in zip(aims, baselines, strict=True)
+                if (form := plain_fall(aimed, own, reach))
+            }
+            if len(forms) < len(aims):
+                return problem
+            free = problem.with_laws({target: form.law for target, form in forms.items()})
+            fit = fit_law(free, Program(forms[free.target].law, free.domain.names), 100, 1, self.seed)
+            tried.append((free.solve(fit.program, fit.theta, 100), free))
+        fit, free = min(tried, key=lambda each: each[0].misfit)
+        problem = free.keeping(fit)
+        fitted = {name: law for name, law, *_ in problem.other_laws(fit)} | {problem.target: fit.law}
+        for target, form in forms.items():
+            self.kept.setdefault(target, []).append(replace(form, expression=fitted[target]))
+        return problem
+
+    def _baseline(self, problem: Problem, starts: int = 8) -> Fit:
+        return fit_law(
+            self.rule.training(problem),
+            Program(problem.baseline, problem.domain.names),
+            200,
+            starts,
+            self.seed,
+        )
+
+    @contextmanager
+    def _arithmetic(self) -> Iterator[None]:
         # The matrices are small: threads only cost time, and make the rounding depend on the machine.
         # Candidates that overflow are expected, and are rejected by their values.
         Selector.threads = Selector.threads or ThreadpoolController()
         with Selector.threads.limit(limits=1), np.errstate(all="ignore"):
-            training = self.rule.training(problem)
-            baseline = fit_law(training, Program(problem.baseline, problem.domain.names), 200, 8, self.seed)
+            yield
+
+    def _assess(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
+        self.proposals = self.kept.get(problem.target, [])
+        with self._arithmetic():
+            training, baseline = self.rule.training(problem), self._baseline(problem)
             problem.check_baseline(baseline)
             verifier, leader = Verifier(problem, baseline, self.rule.amplification), baseline
             rng = np.random.default_rng([self.seed, len(acquired)])

@@ -21,7 +21,9 @@ def give_verdict(assessment: Assessment, proofs: Sequence[Proof], tests: Sequenc
     for proof in proofs:
         if proof.outcome == "undetermined":
             doubts.append(f"It could be neither proved nor refuted that the law {proof.constraint}.")
-    more = "Run the tests listed as worth running, add them to the data and select again."
+    more = (
+        "Run the tests listed as worth running (egsc next says more), add them to the data and select again."
+    )
     if not tests:
         more = "No listed test is left to run: add others to the pool, or narrow the domain."
     if not assessment.chosen.is_baseline:

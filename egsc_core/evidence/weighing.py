@@ -95,7 +95,7 @@ class Weighing:
                 continue
             values = candidate.fit.at(sites)
             size = np.abs(values - uncorrected).max()
-            if forms and np.abs(np.array(forms) - values).max(axis=1).min() <= 1e-5 * size:
+            if forms and np.abs(np.array(forms) - values).max(axis=1).min() <= self.problem.sameness * size:
                 candidate.loss = "It is another form of a more compact candidate."
                 continue
             rivals.append(candidate)

@@ -97,6 +97,9 @@ class Problem(ABC):
     loosest: ClassVar[float] = (
         np.inf
     )  # the default tolerance is at most this share of the law's largest value
+    sameness: ClassVar[float] = (
+        1e-5  # two laws are one if they differ by less than this share of the correction
+    )
     fold_effort: ClassVar[float] = 1.0  # of the searches that leave out a declared group
 
     @abstractmethod
@@ -170,6 +173,9 @@ class Problem(ABC):
         """These observations, with the other's target and its laws for the rest."""
         return self
 
+    def with_laws(self, laws: Mapping[str, Formula]) -> Self:
+        return self
+
     def keeping(self, fit: Fit) -> Self:
         """With this as the target's law, for when the problem is aimed at another."""
         return self
@@ -229,6 +235,10 @@ class Problem(ABC):
     def further_checks(self, fit: Fit) -> dict[str, bool]:
         """What the law must do in the forward model, and whether it does."""
         return {}
+
+    def further_doubts(self, fit: Fit) -> list[str]:
+        """Reasons of the forward model's own not to accept this law."""
+        return []
 
     def validation(self) -> Mask | None:
         """The observations set aside by a fixed split, if there is one."""

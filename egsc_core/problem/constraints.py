@@ -62,10 +62,12 @@ class OnePeak(Condition):
 
     scale: float = 0.0
 
+    def slope(self, law: Formula, domain: Domain) -> Formula:
+        return derivative(law, self.along) * domain.width[domain.names.index(self.along)]
+
     def margin(self, law: Formula, baseline: Formula, domain: Domain) -> Formula:
-        width = domain.width[domain.names.index(self.along)]
-        slope = derivative(law, self.along) * width
-        bend = derivative(slope, self.along) * width
+        slope = self.slope(law, domain)
+        bend = self.slope(slope, domain)
         return call("max", call("max", -slope, -bend), slope - 3 * TOLERANCE * self.scale)
 
 

@@ -14,9 +14,16 @@ from egsc_core.problem.table_files import read_table
 _COUNTER = re.compile(r"(specimen|sample|test|id|no|nr|number|sn|index)[\s_.]*(id|no)?\.?", re.I)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """A TOML string: JSON's escapes are TOML's too."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "")
+
+
+def relative(path: Path, folder: Path) -> Path:
+    try:
+        return Path(os.path.relpath(path, folder))
+    except ValueError:  # another drive, on Windows
+        return path.resolve()
 
 
 def draft_problem(data: Path, folder: Path, response: str | None = None) -> str:
@@ -45,23 +52,19 @@ def draft_problem(data: Path, folder: Path, response: str | None = None) -> str:
         names.add(name)
         low, high = float(values.min()), float(values.max())
         useful = low < high and not _COUNTER.fullmatch(column) and len(variables) < MAX_VARIABLES
-        key = name if name.isascii() else _quoted(name)
+        key = name if name.isascii() else quoted(name)
         variables.append(
-            f"{'' if useful else '# '}{key} = {{ column = {_quoted(column)}, domain = [{low}, {high}] }}"
+            f"{'' if useful else '# '}{key} = {{ column = {quoted(column)}, domain = [{low}, {high}] }}"
         )
-    try:
-        file = Path(os.path.relpath(data, folder))
-    except ValueError:  # another drive, on Windows
-        file = data.resolve()
     level = numeric[response].mean() if response else 1.0
-    choices = ", ".join(map(_quoted, numeric))
+    choices = ", ".join(map(quoted, numeric))
     return "\n".join(
         [
             "# Fill in the response and the baseline, and check the domains. Then run egsc select.",
             "",
             "[data]",
-            f"file = {_quoted(file.as_posix())}",
-            f"response = {_quoted(response)}"
+            f"file = {quoted(relative(data, folder).as_posix())}",
+            f"response = {quoted(response)}"
             if response
             else f'# response = ""   # what was measured, one of {choices}; remove it from [variables]',
             '# group = ""      # a column whose rows are withheld together, such as the specimen',

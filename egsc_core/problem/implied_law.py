@@ -72,7 +72,10 @@ def levelled(problem: ReplayProblem, fit: Fit) -> bool:
     line = np.repeat(points[:, [points[axis].argmax()]], 51, axis=1)
     line[axis] = np.linspace(problem.domain.low[axis], line[axis, 0], 51)
     values = fit.at(line)
-    return bool(np.ptp(values[40:]) <= 0.02 * np.ptp(values))
+    fall = values.max() - values[-1]  # a rise before the peak is no part of it
+    return bool(
+        np.ptp(values[40:]) <= 0.02 * (fall if fall > 0.02 * np.abs(values).max() else np.ptp(values))
+    )
 
 
 def tested(problem: ReplayProblem, fit: Fit) -> Array:

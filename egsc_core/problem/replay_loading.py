@@ -15,12 +15,14 @@ from egsc_core.problem import schema
 from egsc_core.problem.constraints import conditions
 from egsc_core.problem.corrections import Vocabulary
 from egsc_core.problem.domain import Domain
+from egsc_core.problem.observations import measurements
 from egsc_core.problem.replay_checks import with_defaults
-from egsc_core.problem.replay_model import Aim, ReplayProblem, measurements
+from egsc_core.problem.replay_model import ReplayProblem
 from egsc_core.problem.replay_schema import Laboratory, ReplaySpec
 from egsc_core.problem.specimens import Specimen, read_specimen
 from egsc_core.problem.table_files import read_table
 from egsc_core.problem.table_loading import costs_in
+from egsc_core.problem.targets import Aim
 
 
 def read_specimens(

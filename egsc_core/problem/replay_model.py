@@ -5,136 +5,60 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
 
-from egsc_core.arrays import Array, Indices
+from egsc_core.arrays import Array, Indices, Mask
 from egsc_core.errors import InputError
-from egsc_core.formula import Formula, Program, coefficient, constant
-from egsc_core.formula.tree import call
+from egsc_core.formula import Formula, Program, constant
 from egsc_core.materials import History, driver
 from egsc_core.materials.material import SLOTS
 from egsc_core.materials.rig import ANY_STRESS, Rig
 from egsc_core.materials.softening import STATE_VARIABLES, Law, Laws, pack
 from egsc_core.problem import implied_law, replay_checks, replay_queries
-from egsc_core.problem.base import Fit, Problem, Query, Rows
+from egsc_core.problem.base import Fit, Query, Rows
 from egsc_core.problem.constraints import Condition
-from egsc_core.problem.corrections import Correction, Frame
 from egsc_core.problem.folds import Fold, group_folds
-from egsc_core.problem.noise import Noise
+from egsc_core.problem.observations import measurements, observations
 from egsc_core.problem.replay_schema import ReplaySpec
 from egsc_core.problem.specimens import Specimen, reduced, specimen_from_table
 from egsc_core.problem.tables import frame_table
+from egsc_core.problem.targets import MaterialProblem
 
 MIN_TESTS = 3
 _MAX_FOLDS = 7
-_FEATURES = 8  # however smooth, a curve says this much: its modulus, its peak and where that is, its residual ...
+_FEATURES = (
+    8  # however smooth, a curve says this much: its modulus, its peak and where that is, its residual ...
+)
 _MAX_ITERATIONS = 16
 _STEP = 1e-6  # of a finite difference, relative
 
 
-class Aim(NamedTuple):
-    """The fields of a problem that belong to one target."""
-
-    baseline: Formula
-    frames: Sequence[Frame]
-    candidates: Sequence[Correction]
-    conditions: Sequence[Condition]
-    scale: float
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ReplayProblem(Problem):
-    """The observations are each specimen's measured columns, row by row, one specimen after another.
-
-    A fit's `theta` holds the coefficients of the target's law, then those of the other targets, and then the material's
-    parameters.
-    """
+class ReplayProblem(MaterialProblem):
+    """The observations are each specimen's measured columns, row by row, one specimen after another."""
 
     spec: ReplaySpec
     specimens: Sequence[Specimen]
     patterns: Sequence[Specimen]  # as declared: a query repeats one of these under other conditions
-    parameters: Mapping[str, tuple[float, float, float]]  # of the material: start, least, most
     strain_noise: float  # of a measured strain
     pool: Array | None  # rows of test number, stress, strain and cost
-    aims: Mapping[str, Aim]
-    current: Mapping[str, Formula]  # each target's law so far
 
     white: bool = False  # whether a law has been found whose residuals are mere noise
+    leading: float = np.inf  # the least misfit so far
+    grain: float = 2e-4  # the share of the misfit that is too little to matter
 
     passes = 4
     capacity = 18
     loosest = 0.03  # one reading of a logger may be far noisier than a law should be wrong
     fold_effort = 0.4
+    sameness = 1e-3
 
     @property
     def controlled(self) -> bool:
         return self.white
-
-    @property
-    def targets(self) -> list[str]:
-        return list(self.aims)
-
-    @cached_property
-    def others(self) -> dict[str, Program]:
-        return {
-            name: Program(law, self.domain.names) for name, law in self.current.items() if name != self.target
-        }
-
-    def aimed_at(self, target: str) -> Self:
-        return replace(self, target=target, **self.aims[target]._asdict())
-
-    def aimed_as(self, other: Self) -> Self:
-        return replace(self.aimed_at(other.target), current=other.current)
-
-    def keeping(self, fit: Fit) -> Self:
-        informed = self.starting_from(fit)
-        return replace(informed, current={**informed.current, self.target: fit.law})
-
-    def fitted_laws(self, fit: Fit) -> dict[str, Formula]:
-        """Those of the other targets."""
-        ends = np.cumsum([len(fit.coefficients), *(len(each.start) for each in self.others.values())])
-        return {
-            name: each.with_values(fit.theta[first:])
-            for (name, each), first in zip(self.others.items(), ends, strict=False)
-        }
-
-    def other_laws(self, fit: Fit) -> list[tuple[str, Formula, Sequence[Condition], float]]:
-        return [
-            (name, law, self.aims[name].conditions, self.aims[name].scale)
-            for name, law in self.fitted_laws(fit).items()
-        ]
-
-    def other_names(self) -> list[str]:
-        """A target that is a constant has its own name, and any other's coefficient is TARGET.NAME."""
-        return [
-            *(
-                f"{target}.{name}" if each.formula.args else target
-                for target, each in self.others.items()
-                for name in each.coefficient_names(each.inputs)
-            ),
-            *self.parameters,
-        ]
-
-    def comparable(self, fit: Fit, reference: Fit) -> tuple[Formula, list[int]] | None:
-        """Cohesion at the reference's friction φ*: the matrix keeps σ1 = N σ3 + 2c√N, and a joint τ = c + σn tan φ."""
-        friction, names = self.target.replace("cohesion", "friction"), self.other_names()
-        stress = self.domain.symbols.get("sn" if friction.startswith("joint") else "s3")
-        if friction == self.target or friction not in names or stress is None:
-            return None
-        behind = names.index(friction) - len(names)
-        angle, fixed = (
-            coefficient(fit.theta[behind], " friction") * (np.pi / 180),
-            np.radians(reference.theta[behind]),
-        )
-        gain, rise = constant(1), call("tan", angle) - np.tan(fixed)
-        if self.target == "cohesion":
-            gain = call("tan", angle / 2 + np.pi / 4) / (root := np.tan(fixed / 2 + np.pi / 4))
-            rise = (gain**2 - 1) * root / 2
-        law = Formula("add", (Formula("mul", (fit.law, gain)), rise * stress))
-        return law, [*range(len(fit.coefficients)), len(fit.theta) + behind]
 
     @cached_property
     def rig(self) -> Rig:
@@ -182,7 +106,10 @@ class ReplayProblem(Problem):
                     ends[self.domain.names.index(name)] for ends in (self.domain.low, self.domain.high)
                 ]
         slot, material = SLOTS[self.target], self.specimens[0].material
-        laws: dict[int, Law] = {slot: law} | {SLOTS[name]: each.formula for name, each in self.others.items()}
+        laws: dict[int, Law] = {
+            slot: law,
+            **{SLOTS[name]: each.formula for name, each in self.others.items()},
+        }
         laws |= {other: value for other, value in material.laws.items() if other not in laws}
         return pack(laws, self.rig.inputs, limits, self.spec.units.per_fraction, material.heals)
 
@@ -220,7 +147,8 @@ class ReplayProblem(Problem):
         """Each test replayed: by default with the baseline, and the parameters at their starts."""
         values = {name: limits[0] for name, limits in self.parameters.items()} | dict(parameters or {})
         places = [specimen.place for specimen in self.specimens]
-        current: dict[str, Formula] = {name: constant(values[name]) if name in values else law for name, law in self.current.items()
+        current = {
+            name: constant(values[name]) if name in values else law for name, law in self.current.items()
         }
         current |= laws or {}
         packed = replace(self, current=current).laws(current[self.target])
@@ -260,10 +188,9 @@ class ReplayProblem(Problem):
         return starts, np.vstack([*(each.bounds for each in programs), own[:, 1:]])
 
     def starting_from(self, fit: Fit) -> Self:
-        values = self.fitted_parameters(fit.theta)
-        parameters = {name: (values[name], low, high) for name, (_, low, high) in self.parameters.items()}
-        current = {**self.current, **self.fitted_laws(fit)}
-        return replace(self, parameters=parameters, current=current, white=self.redundancy(fit) < 2)
+        redundancy = self.redundancy(fit)
+        grain = float(np.clip(0.2 * redundancy / len(self.observed), 2e-4, 4e-3))  # a tenth of a nat
+        return replace(self.keeping(fit), white=redundancy < 2, leading=fit.misfit, grain=grain)
 
     def _slopes(self, program: Program, run: Callable[[Array], Array], theta: Array, centre: Array) -> Array:
         """Finite differences. A coefficient's step moves the law by about a millionth of its size."""
@@ -279,7 +206,14 @@ class ReplayProblem(Problem):
             (self.observe(run(theta + step)) - centre) / size
             for step, size in zip(np.diag(sizes), sizes, strict=True)
         ]
-        return np.nan_to_num(np.array(slopes).reshape(len(theta), len(centre)), posinf=0.0, neginf=0.0)
+        found = np.nan_to_num(np.array(slopes).reshape(len(theta), len(centre)), posinf=0.0, neginf=0.0)
+        # A parameter that the tests ignore would otherwise wander on the driver's rounding.
+        idle = (
+            np.abs(found * sizes[:, None] / self.sd).max(axis=1, initial=0.0)
+            < 1e-9 * np.abs(centre / self.sd).max()
+        )
+        found[idle & (np.arange(len(theta)) >= len(theta) - len(self.parameters))] = 0.0
+        return found
 
     @cached_property
     def _sites(self) -> Array:
@@ -306,6 +240,14 @@ class ReplayProblem(Problem):
         def jacobian(theta: Array) -> Array:
             return (self._slopes(program, run, theta, predicted(theta)) / self.sd).T
 
+        misfits: list[float] = []
+
+        def give_up(intermediate_result: Any) -> None:
+            """On a law that, at its present rate, would need many more steps to come near the leader."""
+            misfits.append(2 * intermediate_result.cost)
+            if len(misfits) > 2 and misfits[-1] > 1.2 * self.leading * (misfits[-3] / misfits[-1]) ** 3:
+                raise StopIteration
+
         # The solver starts strictly inside the bounds, so that is where the start must be finite.
         theta = np.clip(start, *bounds.T)
         unit = np.where(theta, np.abs(theta), 1.0)
@@ -321,7 +263,8 @@ class ReplayProblem(Problem):
                     lambda x: jacobian(x * unit) * unit,
                     bounds.T / unit,
                     x_scale="jac",
-                    ftol=2e-4,
+                    ftol=self.grain,
+                    callback=give_up,
                     xtol=1e-14,
                     gtol=None,
                     max_nfev=min(evaluations, _MAX_ITERATIONS),
@@ -347,7 +290,28 @@ class ReplayProblem(Problem):
         specimens = list(map(reduced, self.specimens))
         problem = replace(self, patterns=specimens, **measurements(specimens, self.spec))
         problem.histories()
-        return problem
+        return problem._balanced()
+
+    def _balanced(self) -> Self:
+        """Where dilation is not a target, no law can mend the misfit in strain, which must not drown the stresses'."""
+        strains = ~self._is_stress
+        if not strains.any() or any("dilation" in target for target in self.targets):
+            return self
+        program = Program(self.baseline, self.domain.names)
+        squares = self.residuals(self.solve(program, self.start(program)[0], _MAX_ITERATIONS)) ** 2
+        excess = squares[strains].mean() / max(0.1 * squares[~strains].mean(), 4.0)
+        widening = np.sqrt(excess) if excess > 1 else 1.0
+        return replace(
+            self, sd=np.where(strains, widening, 1.0) * self.sd, strain_noise=widening * self.strain_noise
+        )
+
+    @cached_property
+    def _is_stress(self) -> Mask:
+        kinds = [
+            [not s.loading.readings[name].is_strain for name in s.responses] * len(s.loading.strains)
+            for s in self.specimens
+        ]
+        return np.concatenate(kinds)
 
     def check_baseline(self, fit: Fit) -> None:
         if implied_law.reached(self, fit) == 0:
@@ -427,6 +391,14 @@ class ReplayProblem(Problem):
         moved = (self.observe(finer) - self.observe(table)) / self.sd * self.noise.value
         return replay_checks.physical(table, self.rig.batch.first, moved, self.noise.value)
 
+    def further_doubts(self, fit: Fit) -> list[str]:
+        """Real specimens follow no formula, so one that is still changing cannot be trusted beyond them."""
+        if "kappa" not in self.domain.names or self.redundancy(fit) < 2 or implied_law.levelled(self, fit):
+            return []
+        reached, end = implied_law.reached(self, fit), self.spec.variables["kappa"].domain[1]
+        doubt = f"The {self.target} is still changing at kappa = {reached:.3g}, and the domain goes on to {end:g}."
+        return [doubt] * bool(end > 1.1 * reached)
+
     def queries(self, fit: Fit) -> list[Query]:
         return replay_queries.queries(self, fit)
 
@@ -442,11 +414,7 @@ class ReplayProblem(Problem):
 
     def errors(self, fit: Fit) -> Array:
         """Of the stresses alone."""
-        kinds = [
-            [not s.loading.readings[name].is_strain for name in s.responses] * len(s.loading.strains)
-            for s in self.specimens
-        ]
-        return super().errors(fit)[np.concatenate(kinds)]
+        return super().errors(fit)[self._is_stress]
 
     def measured(self, query: Query, response: Any) -> Self:
         import pandas as pd
@@ -479,59 +447,3 @@ class ReplayProblem(Problem):
 
     def latest_response(self) -> Any:
         return {name: values.tolist() for name, values in self.specimens[-1].columns.items()}
-
-
-def measurements(specimens: Sequence[Specimen], spec: ReplaySpec) -> dict[str, Any]:
-    """The fields of a problem that follow from its specimens."""
-    noise = Noise(
-        replay_checks.curve_noise(specimens, strains=False),
-        "estimated from the scatter of successive readings along the curves",
-    )
-    declared = [value for test in spec.tests if (value := test.noise or spec.data.noise)]
-    if spec.data.noise or len(declared) == len(specimens):
-        noise = Noise(spec.data.noise or float(np.median(declared)), "declared", declared=True)
-    strain_noise = replay_checks.curve_noise(specimens, strains=True)
-    spans = [
-        max(
-            (
-                np.abs(s.columns[n]).max()
-                for s in specimens
-                for n in s.responses
-                if s.loading.readings[n].is_strain == kind
-            ),
-            default=0.0,
-        )
-        for kind in (True, False)
-    ]
-    # A gauge may be far steadier than any model is true. It must not outweigh the stresses for that.
-    strain_noise = max(strain_noise, noise.value * spans[0] / (spans[1] or 1.0))
-    observed, sd = observations(specimens, noise.value, strain_noise)
-    names = [specimen.name for specimen in specimens]
-    labels = [
-        name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)
-    ]
-    return {
-        "specimens": specimens,
-        "noise": noise,
-        "strain_noise": strain_noise,
-        "observed": observed,
-        "sd": sd,
-        "groups": {"test": np.repeat(labels, [len(s.loading.strains) * len(s.responses) for s in specimens])},
-        "hashes": {label: specimen.digest for label, specimen in zip(labels, specimens, strict=True)},
-    }
-
-
-def observations(
-    specimens: Sequence[Specimen], stress_noise: float, strain_noise: float
-) -> tuple[Array, Array]:
-    """The measured values in the problem's order, and their standard deviations."""
-    values, deviations = [], []
-    for specimen in specimens:
-        readings = specimen.loading.readings
-        own = [
-            strain_noise if readings[name].is_strain else specimen.spec.noise or stress_noise
-            for name in specimen.responses
-        ]
-        values.append(np.array([specimen.columns[name] for name in specimen.responses]).T.ravel())
-        deviations.append(np.tile(own, len(specimen.loading.strains)))
-    return np.concatenate(values), np.concatenate(deviations)

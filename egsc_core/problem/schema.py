@@ -37,6 +37,26 @@ Kind = Literal[
 ]
 
 
+def as_pairs(value: Any) -> Any:
+    """NAME=VALUE, several with commas between them, or a list of such, as a dictionary."""
+    if not isinstance(value, str | list):
+        return value
+    items = value.split(",") if isinstance(value, str) else value
+    if wrong := [item for item in items if not isinstance(item, str) or "=" not in item]:
+        raise ValueError(f"expected NAME=VALUE, but found {wrong[0]!r}.")
+    return {name.strip(): given.strip() for name, _, given in (item.partition("=") for item in items)}
+
+
+def _ranges(value: Any) -> Any:
+    pairs = as_pairs(value)
+    if not isinstance(pairs, dict):
+        return pairs
+    return {name: ends.split(":") if isinstance(ends, str) else ends for name, ends in pairs.items()}
+
+
+Ranges = Annotated[dict[str, tuple[float, float]], BeforeValidator(_ranges)]  # also as NAME=LOW:HIGH
+
+
 def _beside_problem(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "") / path
 
@@ -178,7 +198,7 @@ class Acquisition(Section):
     budget: Annotated[int, Field(ge=0, le=MAX_BUDGET)] = 3
     policy: Policy | None = None
     gate: Annotated[float, Field(ge=0)] | None = None
-    limits: dict[str, tuple[float, float]] = {}  # what the laboratory can do, by the name of a test's setting
+    limits: Ranges = {}  # what the laboratory can do, by the name of a test's setting
 
 
 class PySR(Section):

@@ -194,7 +194,7 @@ def _loading(spec: TestSpec, strains: Array, place: str) -> Loading:
     if (peak < 0) != (spec.kind == "triaxial-extension") and spec.kind != "uniaxial":
         raise InputError(
             f"{place}: the axial strain is mostly {'negative' if peak < 0 else 'positive'}, which does not suit a "
-            f"{spec.kind} test. If the laboratory counts compression as negative, add compression = 'negative'."
+            f"{spec.kind} test. Compression is positive, unless you add compression = 'negative'."
         )
     confinement = (spec.confinement or 0.0) - pore
     if spec.intermediate is not None and spec.intermediate - pore < confinement:

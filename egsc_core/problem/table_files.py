@@ -30,6 +30,7 @@ from egsc_core.problem.tables import (
 MAX_FILES = 500
 _ALIGNED = "  "  # numbers apart by any space, under names that are apart by several and may hold one
 _SEPARATORS = (*"\t;,| ", _ALIGNED)
+_SPOILT = re.compile(r"[-+]?(nan|inf\w*|n/?a|#\S+[!?]|#n/a|(\S+ )?[-+.,\d]+)", re.I)
 _SUMMARY = re.compile(r"(grand |sub)?(total|sum|summe|mean|average|avg|median|std|stdev|sd)[.:]?", re.I)
 
 
@@ -143,8 +144,13 @@ def _width(cells: list[Cell]) -> int:
     return max(index for index, cell in enumerate(cells, 1) if cell != "")
 
 
+def _is_datum(cell: Cell) -> bool:
+    return is_number(cell) or bool(_SPOILT.fullmatch(str(cell)))
+
+
 def _is_numbers(cells: list[Cell]) -> bool:
-    return sum(map(is_number, cells)) * 2 > sum(cell != "" for cell in cells)
+    """Whether this is a row of data. A spoilt number in it must not make it pass for a header."""
+    return any(map(is_number, cells)) and sum(map(_is_datum, cells)) * 2 > sum(cell != "" for cell in cells)
 
 
 def _find_header(rows: list[Row], columns: Sequence[str]) -> tuple[tuple[float, ...], int]:
@@ -161,8 +167,10 @@ def _find_header(rows: list[Row], columns: Sequence[str]) -> tuple[tuple[float, 
     for index, (_, cells) in enumerate(rows):
         named = sum(bool(matches(cells, column)) for column in set(columns))
         # A wide table's columns may be headed by their stresses, after one word.
-        heads_numbers = not is_number(cells[0]) and _is_numbers(
-            [row[0] for _, row in rows[index + 1 : index + 5]]
+        heads_numbers = (
+            cells[0] != ""
+            and not _is_datum(cells[0])
+            and _is_numbers([row[0] for _, row in rows[index + 1 : index + 5]])
         )
         if _is_numbers(cells) and (under_numbers or not heads_numbers):
             under_numbers = under_numbers or (
@@ -204,7 +212,7 @@ def _tabulate(
     while body and not any(map(is_number, body[-1][1])):
         del body[-1]
     check_size(source, len(body))
-    names = [str(name) for name in header]
+    names = [str(name) for name in header] + [""] * (len(units) - len(header)) * (not separator)
     for index, below in enumerate(units[: len(names)]):  # a merged cell names only the first of its columns
         if below != "" and not names[index] and any(header[:index]):
             names[index] = f"{next(name for name in header[index::-1] if name)} {below}"

@@ -174,6 +174,11 @@ def test_a_steep_end_needs_a_residual(tmp_path):
     ) == pytest.approx(4e6)
 
 
+def test_a_rise_that_starts_level_has_one_peak(tmp_path):
+    mobilised = TABLE | {"property": "friction", "formula": "40 - 10*exp(-(kappa/0.003)**2)"}
+    assert "TYPED" in export(None, tmp_path, **mobilised).facts["Status"]
+
+
 def test_the_verdict_gates_the_export(softening, tmp_path):
     with pytest.raises(InputError, match="rejected"):
         export(changed(softening, status="rejected"), tmp_path, **STATED, provisional=True)

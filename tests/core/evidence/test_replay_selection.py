@@ -202,7 +202,7 @@ def test_tests_that_never_yield_are_refused(tmp_path):
             "cohesion must be one of known, fitted and the target",
         ),
         ("poisson = 0.3", "poisson = 0.7", "poisson = 0.7 is impossible"),
-        ("confinement = 20", "confinement = 25", r"\[\[tests\]\] 4: s3 = 25 is outside its domain"),
+        ("confinement = 20", "confinement = 25", r"\[\[tests\]\] 4 \(pc20\): s3 = 25 is outside its domain"),
         ("confinement = 20", "confinement = 20\ndrained = false", "undrained tests are refused"),
         ("confinement = 20", "", "needs confinement"),
         ('deviator = "q"', 'deviatoric = "q"', "Did you mean 'deviator'"),

@@ -1,0 +1,1 @@
+"""Simulated campaigns: the recommended tests against an even spread of confinements."""

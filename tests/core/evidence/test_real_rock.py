@@ -1,0 +1,193 @@
+"""Several properties, specimens that scatter, and campaigns. But for Walton's curves, all data are synthetic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.rock.raw_files import PROBLEMS, located
+from codegen import export
+from egsc_core import InputError, load_problem, load_result, select
+from egsc_core.evidence.selector import Selector
+from egsc_core.formula import evaluate
+from egsc_core.materials import Material, replay, triaxial
+from flac_bridge import check
+from tests.support import LABDATA, STATED, egsc, frame, laboratory, needs_labdata, problem_on
+
+ROCK = {"young": 2e4, "poisson": 0.25, "tension": 3}
+HEAD = """
+[units]
+stress = "MPa"
+[variables]
+kappa = [0, 0.012]
+[[tests]]
+kind = "triaxial"
+file = "pc{confinement}.csv"
+[material]
+model = "strain-softening"
+properties = { young = 2e4, poisson = 0.25, tension = 3 }
+"""
+KAPPA = np.linspace(0, 0.012, 13)
+
+
+def problem(folder, laws, text, columns=("deviator",), scatter=0.0, denser=1, rows=41):
+    rng, strain = np.random.default_rng(0), np.linspace(0, 0.02, rows)
+    folder.mkdir(exist_ok=True)
+    for pc in (2, 10, 25):
+        history, share = (
+            replay(Material("strain-softening", ROCK | laws), triaxial(strain, pc)),
+            1 + scatter * rng.normal(),
+        )
+        noisy = {
+            name: share * history[name] + rng.normal(0, 0.2 if name == "deviator" else 2e-5, rows)
+            for name in columns
+        }
+        dense = np.linspace(0, 0.02, (rows - 1) * denser + 1)
+        table = {name: np.interp(dense, strain, values) for name, values in noisy.items()}
+        pd.DataFrame({"axial_strain": dense, **table}).to_csv(folder / f"pc{pc}.csv", index=False)
+    (folder / "p.toml").write_text(HEAD + text)
+    return load_problem(folder / "p.toml")
+
+
+EITHER = 'parameters = { cohesion = 6, friction = 33 }\n[baseline]\ntarget = ["cohesion", "friction"]\n'
+FORMS = '[search]\nsources = ["softening-forms"]\n'
+
+
+@pytest.mark.parametrize(
+    ("laws", "target", "other"),
+    [
+        ({"cohesion": 5, "friction": "30 + 12*exp(-kappa/0.003)"}, "friction", {"cohesion": 5}),
+        ({"cohesion": "3 + 6*exp(-kappa/0.003)", "friction": 35}, "cohesion", {"friction": 35}),
+    ],
+)
+def test_the_evidence_says_which_property_is_at_fault(tmp_path, laws, target, other):
+    loaded = problem(tmp_path, laws, EITHER + FORMS)
+    result = load_result(select(loaded).save(tmp_path / "out"))
+    assert result.record.target == result.record.trials[0].target == target
+    assert result.parameters == pytest.approx(other, rel=0.02)
+    assert np.std(result.predict(loaded) - loaded.observed) < 0.25
+
+
+def test_three_properties_are_corrected_together_and_exported(tmp_path):
+    laws = {
+        "cohesion": "2 + 8*exp(-kappa/0.002)",
+        "friction": "40 - 10*exp(-kappa/0.003)",
+        "dilation": "2 + 18*exp(-kappa/0.004)",
+    }
+    text = """
+[baseline]
+target = "cohesion"
+formula = "max(c0 - h*kappa, cr)"
+parameters = { c0 = 9, h = 1500, cr = 3 }
+[also.friction]
+formula = "f"
+parameters = { f = 35 }
+[also.dilation]
+formula = "d"
+parameters = { d = 8 }
+"""
+    loaded = problem(tmp_path, laws, text + FORMS, ("deviator", "volumetric_strain"), rows=151)
+    result = load_result(select(loaded).save(tmp_path / "out"))
+    for name, truth, slack in (
+        ("cohesion", 2 + 8 * np.exp(-KAPPA / 0.002), 0.4),
+        ("friction", 40 - 10 * np.exp(-KAPPA / 0.003), 0.7),
+        ("dilation", 2 + 18 * np.exp(-KAPPA / 0.004), 1.0),
+    ):
+        assert evaluate(result.formulas[name], {"kappa": KAPPA}) == pytest.approx(truth, abs=slack), name
+    assert result.record.withheld.law < result.record.withheld.baseline / 3
+    assert "friction has" in export(result, tmp_path / "law", **STATED, provisional=True).facts["Table"]
+    assert check(tmp_path / "law").passed
+
+
+COHESION = (
+    'parameters = { friction = 33 }\n[baseline]\ntarget = "cohesion"\nformula = "c"\nparameters = { c = 6 }\n'
+)
+
+
+def test_hardening_before_the_peak(tmp_path):
+    law = "(3 + 8*exp(-kappa/0.004))*(1 - 0.5*exp(-kappa/0.0006))"
+    result = select(problem(tmp_path, {"cohesion": law, "friction": 35}, COHESION + FORMS))
+    assert result.law(kappa=KAPPA) == pytest.approx(
+        (3 + 8 * np.exp(-KAPPA / 0.004)) * (1 - 0.5 * np.exp(-KAPPA / 0.0006)), abs=0.2
+    )
+
+
+@pytest.mark.parametrize("scatter", [0, 0.03])
+def test_denser_rows_are_no_more_evidence(tmp_path, scatter):
+    laws = {"cohesion": "3 + 6*exp(-kappa/0.003)", "friction": 35}
+    plain, dense = (
+        select(problem(tmp_path / str(n), laws, COHESION + FORMS, scatter=scatter, denser=n)) for n in (1, 10)
+    )
+    widths = [np.mean(np.diff(each.interval(0.9, kappa=KAPPA), axis=0)) for each in (plain, dense)]
+    assert widths[1] > 0.85 * widths[0]
+    assert dense.status != "accepted" or plain.status == "accepted"
+    low, high = plain.interval(0.9, kappa=KAPPA)
+    assert np.mean((low < 3 + 6 * np.exp(-KAPPA / 0.003)) & (high > 3 + 6 * np.exp(-KAPPA / 0.003))) > 0.7
+
+
+@needs_labdata
+def test_waltons_curves_from_their_files_to_a_checked_export(tmp_path):
+    result = select(located(next(path for path in PROBLEMS if path.stem == "walton"), LABDATA, tmp_path))
+    assert len(result.record.withheld.groups) == 7
+    assert result.record.withheld.law <= 7
+    assert any("plain table" in note for note in result.record.notes)
+    export(result, tmp_path / "law", **STATED, provisional=True)
+    assert check(tmp_path / "law").passed
+
+
+@pytest.fixture(scope="module")
+def doubtful():
+    pool = pd.DataFrame({"x": [1.2, 2.0, 2.9, 3.0], "cost": [1, 1, 2, 500]})
+    return select(problem_on(pool=pool))
+
+
+def test_a_plan_keeps_to_limits_and_costs(doubtful):
+    def settings(*given, **keys):
+        return [test.settings["x"] for test in doubtful.plan(*given, **keys).tests]
+
+    assert sorted(settings(2)) == [2.0, 2.9]
+    assert settings(3, {"x": (0, 1.5)}) == [1.2]
+    assert 2.9 not in settings(3, spend=1.5)
+    plan = doubtful.plan(2)
+    assert plan.after < plan.doubt
+    assert plan.tests[0].outcomes[0]["y"] == pytest.approx(doubtful.law(**plan.tests[0].settings))
+    assert "No feasible test" in doubtful.plan(1, {"x": (9, 10)}).advice
+
+
+def test_new_rows_score_the_earlier_law_and_every_step_is_kept(doubtful, tmp_path):
+    more = pd.concat([frame(), pd.DataFrame({"x": [3.0], "y": [9.0]})])
+    second = select(problem_on(more), after=doubtful)
+    third = select(
+        problem_on(pd.concat([more, pd.DataFrame({"x": [2.0], "y": [second.law(x=2)]})])), after=second
+    )
+    assert [(step.added, step.surprising) for step in third.record.steps] == [
+        (["x = 3"], True),
+        (["x = 2"], False),
+    ]
+    assert third.record.steps[0].error == pytest.approx(9 - doubtful.law(x=3))
+    third.save(tmp_path)
+    with pytest.raises(InputError, match="steps of a campaign"):
+        doubtful.save(tmp_path)
+    with pytest.raises(InputError, match="lacks some"):
+        select(problem_on(frame(seed=5)), after=doubtful)
+    assert "Test 1" in egsc("next", tmp_path).stdout
+
+
+def test_an_interrupted_search_loses_no_measurement(tmp_path, monkeypatch):
+    asked, run, assess = [], laboratory(), Selector.assess
+
+    def measure(settings):
+        asked.append(settings)
+        return run(settings)
+
+    def interrupted(self, problem, acquired, effort):
+        if acquired:
+            raise KeyboardInterrupt
+        return assess(self, problem, acquired, effort)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
+        patch.setattr(Selector, "assess", interrupted)
+        select(problem_on(), measure, journal=tmp_path / "journal.json")
+    assert [each.settings for each in caught.value.acquired] == asked
+    result = select(problem_on(), measure, journal=tmp_path / "journal.json")
+    assert [each.settings for each in result.acquired] == asked
+    assert select(problem_on(), after=result).acquired == result.acquired
