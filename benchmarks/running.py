@@ -11,7 +11,9 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.progress import track
 
+import codegen
 import egsc_core
+import flac_bridge
 from egsc_core.files import write_text
 
 Job = Callable[[], dict[str, Any]]
@@ -19,7 +21,9 @@ Job = Callable[[], dict[str, Any]]
 
 def _code_version() -> str:
     """A run is reused only if the code that made it is unchanged."""
-    folders = Path(egsc_core.__file__).parent, Path(__file__).parent
+    folders = [Path(each.__file__).parent for each in (egsc_core, codegen, flac_bridge)] + [
+        Path(__file__).parent
+    ]
     sources = sorted(path for folder in folders for path in folder.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 

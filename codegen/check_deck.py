@@ -43,6 +43,7 @@ class Case:
     phases: Sequence[Phase]
     factor: float = 1.0
     pore_pressure: float = 0.0
+    size: float = 1.0  # of the zone, which is a cube
     limits: Array = field(default_factory=lambda: ANY_STRESS)
     # For an export: its file, the zone's properties before it, and for each table its formula and error.
     call: str | None = None
@@ -110,11 +111,11 @@ def _expected(case: Case) -> tuple[dict[str, Array], dict[str, float]]:
     return columns, tolerances
 
 
-def _velocities(strain: Array) -> list[tuple[tuple[int, ...], list[float]]]:
-    """Of a unit cube's corners, with a time step of 1. Its base stays in its plane."""
+def _velocities(strain: Array, size: float) -> list[tuple[tuple[float, ...], list[float]]]:
+    """Of a cube's corners, with a time step of 1. Its base stays in its plane."""
     xx, yy, zz, xy, yz, xz = strain
     gradient = np.array([[xx, 2 * xy, 2 * xz], [0, yy, 2 * yz], [0, 0, zz]])
-    return [(corner, (gradient @ corner).tolist()) for corner in product((0, 1), repeat=3)][1:]
+    return [(corner, (gradient @ corner).tolist()) for corner in product((0.0, size), repeat=3)][1:]
 
 
 def _content(case: Case | FunctionCase, columns: Mapping[str, Array]) -> dict[str, Any]:
@@ -133,7 +134,7 @@ def _content(case: Case | FunctionCase, columns: Mapping[str, Array]) -> dict[st
         "properties": dict(sorted(properties.items(), key=lambda item: item[0] != "young")),
         "pressure": case.pressure * case.factor,
         "pore_pressure": case.pore_pressure * case.factor,
-        "phases": [(phase.steps, _velocities(phase.strain)) for phase in case.phases],
+        "phases": [(phase.steps, _velocities(phase.strain, case.size)) for phase in case.phases],
     }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from codegen.check_deck import Case, Phase
 from codegen.law import is_angle
 from codegen.transfer import ELASTIC, Transfer, governed
+from codegen.zone_size import GROWTH
 from egsc_core.arrays import Array
 from egsc_core.materials import Material
 from egsc_core.materials import stress_update as su
@@ -58,10 +59,19 @@ def _background(transfer: Transfer, model: str) -> dict[str, Any]:
     }
     known = {key: float(v) for key, v in {**law.assumed, **law.fitted}.items() if isinstance(v, int | float)}
     moduli = {key: known[key] for key in ELASTIC if key in known} or {"young": 2000 * size, "poisson": 0.25}
+    if transfer.length:  # stiff enough for the zone not to snap back
+        steepest = max(each.steepest for each in transfer.softenings.values())
+        moduli = (
+            moduli
+            if set(ELASTIC) & set(transfer.numbers)
+            else {"young": max(2000 * size, 20 * steepest), "poisson": 0.25}
+        )
     return moduli | {key: known.get(key, given[key]) for key in STRENGTHS if key in KEYWORDS[model]}
 
 
 def cases_for(transfer: Transfer, call: str) -> list[Case]:
+    # The zone is smaller than the calibration length, by a whole number of steps of the tables.
+    size, transfer = transfer.length and transfer.length / GROWTH**20, transfer.as_felt(GROWTH**-20)
     law, settings = transfer.law, transfer.settings
     model = law.model if law.model in transfer.models else transfer.models[0]
     background = _background(transfer, model)
@@ -95,6 +105,7 @@ def cases_for(transfer: Transfer, call: str) -> list[Case]:
                     phases,
                     transfer.factor(),
                     0.4 * pressure * wet,
+                    size or 1.0,
                     law.limits,
                     call,
                     before | normal,

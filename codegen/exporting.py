@@ -11,7 +11,7 @@ import numpy as np
 
 from codegen.check_deck import Case, FunctionCase, check_files
 from codegen.check_paths import cases_for
-from codegen.law import law_of, provenance, typed_law
+from codegen.law import Drawn, law_of, provenance, typed_law
 from codegen.law_file import function_file, header, law_file
 from codegen.settings import Settings
 from codegen.text import number
@@ -61,11 +61,13 @@ def export(result: Result | None, out: str | PathLike[str], /, **settings: Any) 
     return made
 
 
-def prepare(result: Result | None, settings: Settings, checked: bool = True) -> Export:
+def prepare(
+    result: Result | None, settings: Settings, checked: bool = True, drawn: Drawn | None = None
+) -> Export:
     """Unless `checked`, with no check deck."""
     if result and not result.record.material and not settings.property:
         return _function(result, settings)
-    transfer = transfer_of(law_of(result, settings) if result else typed_law(settings), settings)
+    transfer = transfer_of(law_of(result, settings, drawn) if result else typed_law(settings), settings)
     name, text = law_file(transfer)
     files = {LAW: text, **_table_files(transfer, name)}
     law, factor = transfer.law, transfer.factor()
@@ -73,6 +75,9 @@ def prepare(result: Result | None, settings: Settings, checked: bool = True) -> 
         "status": law.status,
         "group": settings.group,
         "slot": settings.slot,
+        "elastic": transfer.settings.elastic,
+        "length": transfer.length,
+        "peaks": {measure: each.peak for measure, each in transfer.softenings.items()},
         # What the evidence covers, in the model's units.
         "plastic_strain": {
             MEASURES[SLOTS[key]]: min(law.reached, law.domain["kappa"][1]) for key in transfer.ends

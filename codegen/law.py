@@ -24,6 +24,7 @@ from egsc_core.problem.replay_checks import with_defaults
 
 STATE = {name: variable(name) for name in STATE_VARIABLES}
 Ranges = dict[str, tuple[float, float]]
+Drawn = tuple[dict[str, Formula], dict[str, float]]
 
 
 def is_angle(keyword: str) -> bool:
@@ -49,8 +50,10 @@ class Law:
     model: str | None = None
     heals: bool = False
     tested: Ranges = field(default_factory=dict)  # the confinements of the tests, where they are known
+    length: float | None = None  # to which its softening belongs, as its problem records it
+    extrapolated: bool = False  # one of many plausible laws, which is taken at its word over the whole domain
 
-    def values(self, keyword: str, kappa: Array, s3: float = 0.0, sn: float = 0.0) -> Array:
+    def values(self, keyword: str, kappa: Array, s3: float | Array = 0.0, sn: float | Array = 0.0) -> Array:
         points = np.array(np.broadcast_arrays(kappa, s3, sn), dtype=float)
         return Program(self.formulas[keyword], STATE_VARIABLES).values(points)
 
@@ -97,8 +100,10 @@ def provenance(result: Result, settings: Settings) -> dict[str, str]:
     }
 
 
-def law_of(result: Result, settings: Settings) -> Law:
+def law_of(result: Result, settings: Settings, drawn: Drawn | None = None) -> Law:
+    """`drawn` is one of the laws that the result finds plausible, in place of its own."""
     record, facts = result.record, provenance(result, settings)
+    formulas, parameters = drawn or (result.formulas, result.parameters)
     if settings.formula or settings.domain:
         raise InputError("Give a result or a --formula with its --domain, not both.")
     if (material := record.material) is None:
@@ -127,8 +132,10 @@ def law_of(result: Result, settings: Settings) -> Law:
     if material.undetermined:
         facts["Undetermined"] = f"The tests cannot determine {' or '.join(material.undetermined)}."
     return replace(
-        _bound(result, result.formulas, bound, facts, reached),
-        fitted=result.parameters,
+        _bound(result, formulas, bound, facts, reached),
+        fitted=parameters,
+        length=declared.get("calibration_length"),
+        extrapolated=drawn is not None,
         assumed=declared.get("properties", {}),
         model=material.model,
         heals=declared.get("heals", False),

@@ -4,14 +4,19 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from codegen.fish import parameter_names, to_fish
 from codegen.law import is_angle
-from codegen.text import quoted, render
-from codegen.transfer import Transfer, governed
+from codegen.text import number, quoted, render
+from codegen.transfer import ELASTIC, Transfer, governed
+from codegen.zone_size import GROWTH, properties_at
 from egsc_core import Result
 from egsc_core.formula.tree import freeze
+from egsc_core.materials import Material
 from egsc_core.materials.material import COUNTERS, KEYWORDS, SLOTS, STRENGTHS
 from egsc_core.materials.softening import MAX_FRICTION, MEASURES, STATE_VARIABLES
+from egsc_core.materials.stress_update import BULK, JOINT_SHEAR, MATRIX_SHEAR, SHEAR
 
 _NAME = "egsc_00000000"
 _NO_LENGTH = "NONE: softening is not scaled with zone size, so results will depend on the mesh."
@@ -28,12 +33,52 @@ def _counters(keyword: str, models: list[str]) -> dict[str, str]:
     return {model: COUNTERS[model][MEASURES[SLOTS[keyword]]] for model in models}
 
 
+def _on_length(transfer: Transfer) -> str:
+    if not transfer.length:
+        return _NO_LENGTH
+    peaks = " or ".join(f"{each.peak:.3g}" for each in transfer.softenings.values())
+    return (
+        f"{transfer.length:g}{' m' * (transfer.settings.calibration_length == 'recorded')}. Beyond the peak, at a plastic strain "
+        f"of {peaks}, a zone reads the law at its own strain times its size over this. "
+        "That suits a band, not diffuse yield."
+    )
+
+
+def _snap_back_limits(transfer: Transfer) -> list[dict[str, Any]]:
+    """A zone snaps back if σ1 or its tensile strength falls faster than E for each axial plastic strain, or τ than 2G."""
+    numbers, limits = {key: value * transfer.factor(key) for key, value in transfer.numbers.items()}, []
+    moduli = {"young": "zone.prop(z_, 'young')", "shear": "zone.prop(z_, 'shear')"}
+    if "poisson" in numbers or "bulk" in numbers:
+        bulk, shear = Material("elastic", {key: numbers[key] for key in ELASTIC if key in numbers}).vector()[
+            [BULK, SHEAR]
+        ]
+        moduli = {"young": number(9 * bulk * shear / (3 * bulk + shear)), "shear": number(shear)}
+    dilation = number(numbers["dilation"]) if "dilation" in numbers else "zone.prop(z_, 'dilation')"
+    if "dilation" in transfer.law.formulas:
+        dilation = number(
+            properties_at(
+                transfer.law, np.linspace(0, max(transfer.ends.values(), default=0), 500), 0.0, 0.0
+            )["dilation"].max()
+        )
+    for measure, each in transfer.softenings.items():
+        own = each.friction is not None and "friction" not in numbers
+        limits.append(
+            {
+                "fall": each.steepest * transfer.factor(),
+                "friction": np.tan(np.radians(45 + (each.friction or 0) / 2)) if own else None,
+                "dilation": dilation if measure == MATRIX_SHEAR else "",
+                "modulus": f"(2.0 * {moduli['shear']})" if measure == JOINT_SHEAR else moduli["young"],
+            }
+        )
+    return [limit for limit in limits if limit["fall"]]
+
+
 def header(transfer: Transfer) -> dict[str, str]:
     settings, law = transfer.settings, transfer.law
     zones = f"the group {settings.group}{f' in the slot {settings.slot}' if settings.slot else ''}"
     facts = dict(law.facts) | {
         "Unit": f"Stresses are in {settings.unit}, and angles in degrees.",
-        "Calibration length": _NO_LENGTH,
+        "Calibration length": _on_length(transfer),
         "Zones": f"All that are not null in {zones if settings.group else 'the model'}. "
         f"They must be {' or '.join(transfer.models)}.",
     }
@@ -64,6 +109,7 @@ def law_file(transfer: Transfer) -> tuple[str, str]:
         {
             "keyword": keyword,
             "sets": governed(keyword),
+            "peak": transfer.peak(keyword),
             "code": to_fish(formula, {name: f"{name}_" for name in STATE_VARIABLES}),
             "factor": transfer.factor(keyword),
             "stresses": {name: law.domain[name] for name in STATE_VARIABLES[1:] if name in formula.variables},
@@ -76,6 +122,7 @@ def law_file(transfer: Transfer) -> tuple[str, str]:
         {
             "keyword": keyword,
             "points": table.points * [1, transfer.factor(keyword)],
+            "peak": transfer.peak(keyword),
             "counters": _counters(keyword, models),
         }
         for keyword, table in transfer.tables.items()
@@ -98,6 +145,9 @@ def law_file(transfer: Transfer) -> tuple[str, str]:
             if keyword not in set_here and all(keyword in KEYWORDS[model] for model in models)
         },
         tables=tables,
+        length=transfer.length,
+        limits=_snap_back_limits(transfer),
+        growth=GROWTH,
         callbacks=callbacks,
         stress_factor=transfer.factor(),
         max_friction=MAX_FRICTION,

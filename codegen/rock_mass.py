@@ -5,14 +5,24 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from codegen import hoek_brown
 from codegen.law import Law, is_angle
+from codegen.settings import Settings
+from codegen.zone_size import properties_at, strength
 from egsc_core.errors import InputError, suggest
 from egsc_core.formula import Formula, constant
 from egsc_core.formula.tree import call
 from egsc_core.materials.material import SLOTS
+from egsc_core.units import conversion
 
 _DEGREE = math.pi / 180
 _KEYS = (*SLOTS, "stiffness")
+
+
+def uses_gsi(settings: Settings) -> bool:
+    return bool({"gsi", "disturbance"} & set(settings.material or ()))
 
 
 def _key(keyword: str) -> str:
@@ -26,12 +36,46 @@ def _times(keyword: str, value: Formula, factor: float) -> Formula:
     return factor * value
 
 
-def reduced(law: Law, factors: Mapping[str, float] | None, applied: list[str]) -> Law:
+def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], str]:
+    """The factors that bring the law's peak to the rock mass's, and how they came about."""
+    stated = settings.material or {}
+    if set(stated) != {"gsi", "disturbance"} or not (
+        5 <= stated["gsi"] <= 100 and stated["disturbance"] <= 1
+    ):
+        raise InputError(
+            "--material: give gsi, from 5 to 100, and disturbance, from 0 to 1, and nothing else."
+        )
+    if settings.confinement is None:
+        raise InputError(
+            f"--material with gsi needs --confinement: the most that matters in the model, in {settings.unit}."
+        )
+    if not {"cohesion", "friction"} <= {*law.formulas, *law.fitted, *law.assumed} or any(
+        "joint" in key for key in law.formulas
+    ):
+        raise InputError(
+            "--material: GSI needs a result that gives the cohesion and friction of intact rock, and no joint's."
+        )
+    confinement = settings.confinement / conversion(law.unit, settings.unit)
+    kappa = law.domain.get("kappa", (0.0, 0.0))[1] * np.linspace(0, 1, 2001) ** 2
+    values = properties_at(law, kappa, confinement / 2, 0.0)
+    peak = strength(0, values, confinement / 2).argmax()
+    found, working = hoek_brown.factors(
+        values["cohesion"][peak], values["friction"][peak], stated["gsi"], stated["disturbance"], confinement
+    )
+    origin = f"GSI {stated['gsi']:g} and D {stated['disturbance']:g}, to a confinement of {confinement:g} {law.unit}"
+    return found, f" by the Hoek-Brown relations for {origin} ({working}),"
+
+
+def reduced(law: Law, settings: Settings, applied: list[str]) -> Law:
     """`applied` are the properties that the export sets, each of which needs its factor."""
+    factors, origin = settings.material, ""
     if factors is None:
         return law.noting(
             "Material", "INTACT: the zones are the tested material. A rock mass may be ten times weaker."
         )
+    if uses_gsi(settings):
+        found, origin = by_gsi(law, settings)
+        factors = {key: found.get(key, 1.0) for key in map(_key, applied) if key in _KEYS}
     for key, factor in factors.items():
         if key not in _KEYS:
             raise InputError(f"--material: unknown key {key!r}. {suggest(key, _KEYS)}")
@@ -60,9 +104,12 @@ def reduced(law: Law, factors: Mapping[str, float] | None, applied: list[str]) -
         keyword: _times(keyword, formula, factors[keyword]) for keyword, formula in law.formulas.items()
     }
     stated = ", ".join(
-        f"{'the tangent of ' * is_angle(key)}{key} times {factor:g}" for key, factor in factors.items()
+        f"{'the tangent of ' * is_angle(key)}{key} times {factor:.4g}"
+        for key, factor in factors.items()
+        if factor != 1
     )
     law = replace(law, formulas=formulas, fitted=numbers(law.fitted), assumed=numbers(law.assumed))
     return law.noting(
-        "Material", f"A ROCK MASS, with {stated}. This is an ASSUMPTION of the user, and not evidence."
+        "Material",
+        f"A ROCK MASS,{origin} with {stated or 'no reduction'}. This is an ASSUMPTION of the user, and not evidence.",
     )

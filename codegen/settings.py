@@ -17,7 +17,7 @@ def _material(value: Any) -> Any:
     if isinstance(value, str) and "=" not in value:
         if value.strip().lower() != "intact":
             raise ValueError(
-                f"found {value!r}. Give intact, or a rock mass's factors, as cohesion=0.3,friction=0.8."
+                f"found {value!r}. Give intact, gsi=60,disturbance=0 or factors such as cohesion=0.3."
             )
         return None
     return as_pairs(value)
@@ -55,7 +55,11 @@ RockMass = Annotated[dict[str, Annotated[float, Field(ge=0)]] | None, BeforeVali
 class Settings(Section):
     unit: Unit  # of stress, in the model
     material: RockMass
-    calibration_length: Literal["none"]
+    calibration_length: Literal["none", "recorded"] | Positive  # in the model's unit of length
+    confinement: Positive | None = None  # the most that matters in the model, for GSI
+    properties: Annotated[
+        dict[str, float], BeforeValidator(as_pairs)
+    ] = {}  # other strengths to set, in its unit
     group: Name | None = None
     slot: Name | None = None
     elastic: bool = False

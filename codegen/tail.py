@@ -41,8 +41,10 @@ def _with_tail(law: Law, keyword: str, residual: float | None) -> tuple[Law, flo
     peaks, final = curves.max(axis=1), curves[:, -1]
     rates = (curves[:, -2] - final) / _LAST  # of fall, per range of strain
     # A fall of less than 1% is no softening, however it ends.
-    steep = bool((rates > np.maximum(_STEEP * (peaks - final), 0.01 * np.abs(peaks))).any())
-    if residual is not None and residual >= peaks.max():
+    steep = not law.extrapolated and bool(
+        (rates > np.maximum(_STEEP * (peaks - final), 0.01 * np.abs(peaks))).any()
+    )
+    if residual is not None and residual >= peaks.max() and not law.extrapolated:
         raise InputError(
             f"--residual {residual:g} is not below the peak {keyword} of {peaks.max():.4g}. Give it in {unit}."
         )

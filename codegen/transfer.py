@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from codegen.knots import Table, tabulate
-from codegen.law import Law, is_stress
-from codegen.rock_mass import reduced
+from codegen.law import STATE, Law, is_stress
+from codegen.rock_mass import reduced, uses_gsi
 from codegen.settings import MAX_KNOTS, Settings
 from codegen.tail import with_tails
-from egsc_core.errors import InputError
+from codegen.zone_size import Softening, softenings, stretched
+from egsc_core.errors import InputError, suggest
 from egsc_core.formula import Formula, constant
-from egsc_core.formula.tree import call
-from egsc_core.materials.material import KEYWORDS, SLOTS, STRENGTHS
+from egsc_core.formula.tree import call, substitute
+from egsc_core.materials.material import KEYWORDS, SLOTS, STRENGTHS, limits_of
+from egsc_core.materials.softening import MEASURES
 from egsc_core.units import conversion
 
 ELASTIC = ("bulk", "shear", "young", "poisson")  # in the order that FLAC3D needs
@@ -27,6 +29,40 @@ class Transfer:
     tables: Mapping[str, Table]
     callbacks: Mapping[str, Formula]
     ends: Mapping[str, float]  # the plastic strain after which each law is constant
+    length: float  # of calibration, or 0
+    softenings: Mapping[int, Softening]  # by measure of plastic strain, if there is a length
+
+    def peak(self, keyword: str) -> float:
+        return (
+            self.softenings[measure].peak if (measure := MEASURES[SLOTS[keyword]]) in self.softenings else 0.0
+        )
+
+    def as_felt(self, ratio: float) -> "Transfer":
+        """By a zone of this size over the length."""
+        if not self.length:
+            return self
+        kappa, formulas = STATE["kappa"], {}
+        for key, formula in self.law.formulas.items():
+            read_at = call("min", kappa, constant(self.peak(key))) + ratio * call(
+                "max", kappa - self.peak(key), constant(0)
+            )
+            formulas[key] = substitute(formula, {"kappa": read_at})
+        tables = {
+            key: replace(
+                each,
+                points=np.column_stack(
+                    [stretched(each.points[:, 0], self.peak(key), 1 / ratio), each.points[:, 1]]
+                ),
+            )
+            for key, each in self.tables.items()
+        }
+        return replace(
+            self,
+            law=replace(self.law, formulas=formulas),
+            tables=tables,
+            callbacks={key: formulas[key] for key in self.callbacks},
+            ends={key: end / min(ratio, 1.0) for key, end in self.ends.items()},
+        )
 
     def factor(self, keyword: str = "cohesion") -> float:
         """From the law's unit to the model's."""
@@ -45,24 +81,60 @@ def governed(keyword: str) -> list[str]:
 def transfer_of(law: Law, settings: Settings) -> Transfer:
     if settings.slot and not settings.group:
         raise InputError("--slot needs a --group.")
-    keywords = _number_keywords(law, settings)
+    if uses_gsi(settings) and law.model:  # it reduces every strength and the stiffness
+        settings = settings.model_copy(update={"elastic": True, "assumed": True})
+    keywords, length = _number_keywords(law, settings), _length(law, settings)
     law, ends = with_tails(law, settings.residual)
-    law = _dilation_limited(reduced(law, settings.material, [*law.formulas, *keywords]))
+    law = _dilation_limited(reduced(law, settings, [*law.formulas, *keywords]))
     numbers = {keyword: float({**law.assumed, **law.fitted}[keyword]) for keyword in keywords}
+    for keyword, value in settings.properties.items():
+        if keyword not in STRENGTHS or any(keyword in governed(each) for each in law.formulas):
+            raise InputError(
+                f"--properties: {keyword!r} must be a strength that has no law. {suggest(keyword, STRENGTHS)}"
+            )
+        if not limits_of(keyword)[0] <= value <= limits_of(keyword)[1]:
+            raise InputError(f"--properties: {keyword} = {value:g} is impossible.")
+        numbers[keyword] = value / (conversion(law.unit, settings.unit) if is_stress(keyword) else 1.0)
+        law = law.noting("Stated by the user", f"{keyword} = {value:g}, in place of any other value here.")
+    found = softenings(law, ends) if length else {}
     tables, callbacks = {}, {}
     for keyword in sorted(law.formulas, key=SLOTS.__getitem__):
         formula = law.formulas[keyword]
         if formula.variables - {"kappa"} or keyword == "joint-strength":
             callbacks[keyword] = formula
         elif formula.variables:
-            tables[keyword] = _table(keyword, formula, ends.get(keyword, max(ends.values())), settings)
+            tables[keyword] = _table(
+                keyword,
+                formula,
+                ends.get(keyword, max(ends.values())),
+                settings,
+                found.get(MEASURES[SLOTS[keyword]]),
+            )
         else:
             numbers[keyword] = formula.value
     if (settings.tab or settings.csv or settings.knots) and not tables:
         raise InputError(
             "This law does not depend on plastic strain alone, so it has no table for --tab, --csv or --knots."
         )
-    return Transfer(_with_assumptions(law, numbers), settings, numbers, tables, callbacks, ends)
+    return Transfer(
+        _with_assumptions(law, numbers),
+        settings,
+        numbers,
+        tables,
+        callbacks,
+        ends,
+        length if ends else 0.0,
+        found,
+    )
+
+
+def _length(law: Law, settings: Settings) -> float:
+    if settings.calibration_length == "recorded" and not law.length:
+        raise InputError(
+            "--calibration-length recorded: this law's problem has no [material] calibration_length."
+        )
+    stated = law.length if settings.calibration_length == "recorded" else settings.calibration_length
+    return stated if isinstance(stated, float | int) else 0.0
 
 
 def _number_keywords(law: Law, settings: Settings) -> list[str]:
@@ -87,7 +159,9 @@ def _dilation_limited(law: Law) -> Law:
     return replace(law, formulas=formulas)
 
 
-def _table(keyword: str, formula: Formula, end: float, settings: Settings) -> Table:
+def _table(
+    keyword: str, formula: Formula, end: float, settings: Settings, softening: Softening | None
+) -> Table:
     table = tabulate(formula, end, settings.tolerance, settings.knots)
     if (
         len(table.points) > MAX_KNOTS
@@ -97,6 +171,9 @@ def _table(keyword: str, formula: Formula, end: float, settings: Settings) -> Ta
             f"A table of {keyword} with {len(table.points)} knots misses the law by {100 * table.error / table.span:.2g}% "
             f"of its range, and the tolerance is {100 * settings.tolerance:g}%. Change --knots or --tolerance."
         )
+    if softening and 0 < softening.peak < end:  # the stretch begins at a knot
+        x = np.union1d(table.points[:, 0], [softening.peak])
+        table = replace(table, points=np.column_stack([x, np.interp(x, *table.points.T)]))
     if "dilation" not in keyword:  # a law that is proved to stop at zero may miss it by roundoff
         table.points[:, 1] = np.maximum(table.points[:, 1], 0.0)
     return table

@@ -15,6 +15,9 @@ def select(
     out: Annotated[Path, typer.Option(help="The folder for result.json and report.html.")],
     seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
     rule: Annotated[str | None, typer.Option(help="evidence (the default), or paper.")] = None,
+    console: Annotated[
+        Path | None, typer.Option(help="FLAC3D's console, if a job does the measuring.")
+    ] = None,
     after: Annotated[
         Path | None, typer.Option(help="An earlier result to continue, if it is not in --out.")
     ] = None,
@@ -35,7 +38,21 @@ def select(
             check_replaceable(
                 out / FILE_NAME, earlier.acquired if earlier else [], earlier.record.steps if earlier else []
             )
-            result = egsc_core.select(loaded, seed=seed, rule=rule, progress=stage, after=earlier)
+            measure = None
+            if laboratory := loaded.spec.acquisition.measure:
+                from flac_bridge import job_measure
+                from flac_bridge.checking import SOLVERS
+
+                measure = job_measure(laboratory.job, laboratory.quantity, out / "runs", console)
+            try:
+                result = egsc_core.select(loaded, measure, seed, rule=rule, progress=stage, after=earlier)
+            except egsc_core.MeasurementError as error:
+                error.result.save(out)
+                raise egsc_core.InputError(f"{error.__cause__} The result so far is in {out}.") from None
+            if laboratory:
+                result = result.noting(
+                    f"Its measurements are from {SOLVERS['flac3d' if console else 'standin']}."
+                )
             stage("Writing the report")
             from egsc_report import write_report
 

@@ -112,6 +112,28 @@ def summarise_excavation(excavation: Excavation) -> str:
         lines.append(
             entry(f"{law} ", ", ".join(f"{name.replace('_', ' ')} {row[0][name]:.4g}" for name in names))
         )
+    materials = (part.summary["facts"]["Material"] for parts in excavation.laws.values() for part in parts)
+    lines += [entry("Assumed", text) for text in dict.fromkeys(materials) if "ROCK MASS" in text]
+    if verdict := excavation.decision:
+        lines += [
+            "",
+            entry(
+                verdict.conclusion.upper(),
+                f"{verdict.words} From {verdict.runs} runs, of which {verdict.not_converged} did not converge.",
+            ),
+        ]
+        for each in verdict.quantities:
+            mesh = "" if each.mesh_effect is None else f"; the other mesh adds {each.mesh_effect:.2g}"
+            facts = f"90% range {each.low:.4g} to {each.high:.4g}; limit {each.limit:g}"
+            facts += f"; noise floor {each.noise_floor:.1g}{mesh}"
+            lines.append(entry("Quantity", f"{each.name}: {facts}."))
+            if each.test:
+                lines.append(
+                    entry(
+                        "Best test",
+                        f"{listed(each.test, 6)}. It should leave {each.narrowing:.0%} of that range.",
+                    )
+                )
     return "\n".join(lines)
 
 

@@ -22,12 +22,20 @@ def export(
     material: Annotated[
         str,
         Option(
-            help="intact, if the zones are the tested material; or factors, as cohesion=0.3,friction=0.8."
+            help="intact, if the zones are the tested material; gsi=60,disturbance=0; or cohesion=0.3,friction=0.8."
         ),
     ],
-    calibration_length: Annotated[str, Option(help="none: softening is not scaled with the zones' size.")],
+    calibration_length: Annotated[
+        str, Option(help="The length to which the softening belongs; recorded, for the problem's; or none.")
+    ],
     result: Annotated[
         Path | None, Argument(help="The folder that select wrote. Leave it out for --formula.")
+    ] = None,
+    confinement: Annotated[
+        float | None, Option(help="For GSI: the most that matters, in the model's unit.")
+    ] = None,
+    properties: Annotated[
+        Texts, Option(help="Another strength to set, in the model's unit: dilation=10.")
     ] = None,
     group: Annotated[str | None, Option(help="Only the zones of this group.")] = None,
     slot: Annotated[str | None, Option(help="The group's slot. By default, any.")] = None,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from egsc_core.files import write_text
 from egsc_report.page import house_style, image, render
-from egsc_report.sections import plot_fields, plot_responses
+from egsc_report.sections import plot_decision, plot_fields, plot_responses
 from flac_bridge import Excavation
 
 
@@ -17,6 +17,7 @@ def excavation_html(excavation: Excavation) -> str:
             excavation=excavation,
             job=excavation.job,
             last=last,
+            ranges=excavation.decision and image(plot_decision(excavation.decision)),
             curves=image(plot_responses(excavation)),
             pictures={
                 law: image(plot_fields(excavation, law, stage)) for law, stage in last.items() if stage > 0

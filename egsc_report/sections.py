@@ -10,7 +10,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from egsc_core.arrays import Array, Mask
+from egsc_report.page import LAW, RIVAL
 from flac_bridge import Excavation
+from flac_bridge.decisions.gate import Verdict
 from flac_bridge.jobs.fields import Fields
 
 _PLAIN = "#eef0f2"
@@ -56,6 +58,32 @@ def plot_responses(excavation: Excavation) -> Figure:
         axes.set_title(title, fontsize=9.5)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    return figure
+
+
+def plot_decision(verdict: Verdict) -> Figure:
+    """Each quantity's runs and range, against its limit."""
+    figure = Figure(figsize=(9.2, 0.5 + 1.0 * len(verdict.quantities)), layout="constrained")
+    for axes, each in zip(
+        figure.subplots(len(verdict.quantities), squeeze=False)[:, 0], verdict.quantities, strict=True
+    ):
+        finite = [
+            value
+            for value in (*each.runs, each.limit, each.selected, each.low, each.high)
+            if np.isfinite(value)
+        ]
+        edge = max(finite) + 0.15 * (np.ptp(finite) or 1.0)
+        axes.axvspan(min(each.low, edge), min(each.high, edge), color=LAW, alpha=0.15, label="90% range")
+        axes.plot(
+            each.runs, [0] * len(each.runs), "o", color=RIVAL, fillstyle="none", label="a plausible law"
+        )
+        axes.plot(each.selected, 0, "D", color=LAW, label="the selected law")
+        if not np.isfinite(each.runs).all():
+            axes.plot(edge, 0, ">", color="#b3261e", label="not converged")
+        axes.axvline(each.limit, color="#b3261e", label="limit")
+        axes.set(xlabel=each.name.replace("_", " "), yticks=[])
+        axes.spines["left"].set_visible(False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return figure
 
 

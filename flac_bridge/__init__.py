@@ -2,7 +2,19 @@
 
 from flac_bridge.checking import Check, check
 from flac_bridge.console import SolverError
-from flac_bridge.jobs.excavation import Excavation, prepare_job, run_job
+from flac_bridge.jobs.excavation import Excavation
+from flac_bridge.jobs.measuring import job_measure
+from flac_bridge.jobs.running import prepare_job, run_job
 from flac_bridge.standin import Refusal, Session
 
-__all__ = ["Check", "Excavation", "Refusal", "Session", "SolverError", "check", "prepare_job", "run_job"]
+__all__ = [
+    "Check",
+    "Excavation",
+    "Refusal",
+    "Session",
+    "SolverError",
+    "check",
+    "job_measure",
+    "prepare_job",
+    "run_job",
+]

@@ -177,6 +177,9 @@ class Result:
         """The material's properties that were fitted with the law."""
         return {c.name: c.value for c in self.record.material.parameters} if self.record.material else {}
 
+    def noting(self, note: str) -> Result:
+        return Result(self.record.model_copy(update={"notes": [*self.record.notes, note]}))
+
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write `result.json`. A record of measurements that this result lacks is never overwritten."""
         path = Path(folder) / FILE_NAME

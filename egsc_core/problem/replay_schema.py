@@ -27,6 +27,7 @@ class MaterialSpec(Section):
     properties: dict[str, Any] = {}
     parameters: dict[str, Parameter] = {}
     heals: bool = False
+    calibration_length: Positive | None = None  # in metres: that to which the softening belongs
 
 
 class Reading(Section):

@@ -193,11 +193,17 @@ class Constraints(Section):
     negative: Names = []
 
 
+class MeasuringJob(Section):
+    job: File
+    quantity: str
+
+
 class Acquisition(Section):
     pool: File | None = None
     budget: Annotated[int, Field(ge=0, le=MAX_BUDGET)] = 3
     policy: Policy | None = None
     gate: Annotated[float, Field(ge=0)] | None = None
+    measure: MeasuringJob | None = None  # for the command, which hands it to `select` as a function
     limits: Ranges = {}  # what the laboratory can do, by the name of a test's setting
 
 
@@ -259,8 +265,8 @@ class TableSpec(Common):
 S = TypeVar("S", bound=BaseModel)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    text = "\n".join(read_text(path).replace("\u00a0", " ").splitlines())
+def read_toml(path: Path, text: str | None = None) -> dict[str, Any]:
+    text = "\n".join((read_text(path) if text is None else text).replace("\u00a0", " ").splitlines())
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

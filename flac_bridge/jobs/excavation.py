@@ -1,11 +1,10 @@
-"""A job from its file to its results."""
+"""A job's results, and the solver that gets them."""
 
 import csv
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,8 @@ from flac_bridge.checking import SOLVERS
 from flac_bridge.console import Console
 from flac_bridge.jobs.fields import Fields
 from flac_bridge.jobs.folder import SCRIPT, write_folder
-from flac_bridge.jobs.laws import Part, laws_of
-from flac_bridge.jobs.schema import Job, load_job
+from flac_bridge.jobs.laws import Part
+from flac_bridge.jobs.schema import Job
 from flac_bridge.jobs.solving import Progress, read_record, require_no_error, solve
 
 TABLE = "stages.csv"
@@ -48,6 +47,7 @@ class Excavation:
     laws: Mapping[str, Sequence[Part]]
     plan: Mapping[str, Any]
     folder: Path  # of the solver's own files
+    decision: Any = None  # the `Verdict`, if the job has a [decision]
 
     @property
     def solver(self) -> str:
@@ -162,26 +162,3 @@ class Solver:
                 f"{out}: FLAC3D has not run this job as it now stands. From that folder: program call '{SCRIPT}'"
             )
         return excavation
-
-
-def prepare_job(job: str | PathLike[str], out: str | PathLike[str]) -> Path:
-    """Write the job folder, to be run elsewhere. Returns the file that FLAC3D is to call."""
-    loaded = load_job(job)
-    write_folder(loaded, Path(job), laws_of(loaded, Path(job)), Path(out))
-    return Path(out) / SCRIPT
-
-
-def run_job(
-    job: str | PathLike[str],
-    out: str | PathLike[str],
-    console: Console | None = None,
-    recorded: bool = False,
-    workers: int = -1,
-    progress: Progress = lambda text: None,
-) -> Excavation:
-    """Run or resume a job file, and write `stages.csv` and each stage's fields."""
-    loaded = load_job(job)
-    laws = laws_of(loaded, Path(job))
-    excavation = Solver(console, recorded, workers, progress).run(loaded, Path(job), laws, Path(out))
-    excavation.write(Path(out))
-    return excavation

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import scipy
 
+from codegen.zone_size import stretched
 from egsc_core.arrays import Array, Indices, Mask
 from egsc_core.files import write_text
 from flac_bridge.jobs.laws import Part
@@ -28,6 +29,7 @@ _CELLS = {
 class Fields:
     ids: Indices
     corners: Indices  # −1 where a zone has fewer than eight
+    volumes: Array
     positions: Array
     normals: Array
     parts: Mask  # a row for each part of the law: the zones that took it
@@ -80,18 +82,41 @@ class Fields:
         index = self.nearest(point)
         return self.displacement[index] if self.gridpoints_of(self.live)[index] else np.full(3, np.nan)
 
-    def beyond(self, parts: Sequence[Part]) -> tuple[Array, Mask]:
-        """Each zone's plastic strain as a multiple of the largest tested, and whether it has yielded at a
-        confinement that was not tested."""
+    @cached_property
+    def sizes(self) -> Array:
+        """The cube root of the volume or, in a grid one zone thick, the square root of the area."""
+        for values in self.positions.T[[1, 2, 0]]:
+            if (np.minimum(values - values.min(), values.max() - values) <= 1e-6 * np.ptp(values)).all():
+                return np.sqrt(self.volumes / np.ptp(values))
+        return np.cbrt(self.volumes)
+
+    def strain_read(self, part: Part, measure: int) -> Array:
+        """The plastic strain at which each zone reads this law."""
+        if not part.summary["length"]:
+            return self.kappa[:, measure]
+        return stretched(
+            self.kappa[:, measure], part.summary["peaks"][str(measure)], self.sizes / part.summary["length"]
+        )
+
+    @cached_property
+    def confinements(self) -> dict[str, Array]:
+        """Effective, with compression positive."""
         effective = self.stress[:, MATRIX] + self.pore_pressure[:, None, None] * np.eye(3)
-        confinements = {
+        return {
             "s3": -np.linalg.eigvalsh(effective)[:, 2],
             "sn": -np.einsum("zi,zij,zj->z", self.normals, effective, self.normals),
         }
+
+    def beyond(self, parts: Sequence[Part]) -> tuple[Array, Mask]:
+        """Each zone's plastic strain as a multiple of the largest tested, and whether it has yielded at a
+        confinement that was not tested."""
+        confinements = self.confinements
         strain, outside = np.zeros(len(self.ids)), np.zeros(len(self.ids), dtype=bool)
         for part, zones in zip(parts, self.parts, strict=True):
             for measure, reached in part.summary["plastic_strain"].items():
-                strain = np.maximum(strain, (zones & self.live) * self.kappa[:, int(measure)] / reached)
+                strain = np.maximum(
+                    strain, (zones & self.live) * self.strain_read(part, int(measure)) / reached
+                )
             for name, (low, high) in part.summary["confinement"].items():
                 slack = 0.01 * max(abs(low), abs(high))
                 outside |= (

@@ -1,6 +1,7 @@
 """The laws that a job compares. Each is a list of exports: one for each group of zones that takes one."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,11 +54,24 @@ def part_of(job: Job, keys: Mapping[str, Any], home: Path, place: str) -> Part:
 
 
 def laws_of(job: Job, path: Path) -> dict[str, list[Part]]:
-    """A law with no keys is the model as it stands."""
-    return {
-        name: [part_of(job, keys, path.parent, f"{path}, [laws.{name}]") for keys in parts if keys]
-        for name, parts in job.laws.items()
-    }
+    """A law with no keys is the model as it stands. One with a list of calibration lengths is run with each."""
+    laws = {}
+    for name, parts in job.laws.items():
+        if job.decision and name == job.decision.law:
+            continue
+        stated = [
+            (job.export | keys).get("calibration_length") for keys in parts if keys and "export" not in keys
+        ]
+        for length in next((each for each in stated if isinstance(each, list)), [None]):
+            own = [
+                keys if length is None or "export" in keys else keys | {"calibration_length": length}
+                for keys in parts
+                if keys
+            ]
+            suffix = "unscaled" if length == "none" else re.sub(r"\W", "_", f"length {length}")
+            label = name if length is None else f"{name}_{suffix}"
+            laws[label] = [part_of(job, keys, path.parent, f"{path}, [laws.{name}]") for keys in own]
+    return laws
 
 
 def _read(folder: Path) -> Part:

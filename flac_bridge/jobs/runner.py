@@ -174,6 +174,7 @@ class Run:
         return {
             "ids": it.zonearray.ids(),
             "corners": it.zonearray.gridpoints(),
+            "volumes": it.zonearray.volume(),
             "positions": it.gridpointarray.pos(),
             "normals": np.array([it.zonearray.prop_scalar("normal-" + axis) for axis in "xyz"]).T,
             "parts": np.array([self.mark(clause) for clause in law["ranges"]], dtype=bool),

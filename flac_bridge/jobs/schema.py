@@ -1,6 +1,7 @@
 """The keys of a job file."""
 
 import re
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,9 +9,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from codegen.settings import Name, Unit
-from egsc_core.errors import suggest
-from egsc_core.problem.schema import File, Positive, Section, read_toml, validate
+from egsc_core.errors import InputError, suggest
+from egsc_core.files import read_text
+from egsc_core.problem.schema import File, Positive, Ranges, Section, read_toml, validate
 
+_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d|standin|flac3d", re.IGNORECASE)
 
 
@@ -54,12 +57,22 @@ class Stage(Section):
     commands: Commands = ""
 
 
+class Decision(Section):
+    law: Label  # one that names a result
+    limits: Annotated[dict[str, Positive], Field(min_length=1)]  # the most that each response may be, in size
+    vary: Ranges = {}  # what was assumed: gsi, disturbance, or a strength that has no law
+    mesh: File | None = None  # the same model on another mesh
+    runs: Annotated[int, Field(ge=6, le=1000)] = 12
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
 class Job(Section):
     model: Start
     solve: Solve = Solve()
     stages: Annotated[list[Stage], Field(min_length=1, max_length=500)]
     monitor: dict[Label, tuple[float, float, float]] = {}
     convergence: dict[Label, tuple[str, str]] = {}
+    decision: Decision | None = None
     export: dict[str, Any] = {}  # settings that every law shares
     laws: Annotated[
         dict[Label, Annotated[list[dict[str, Any]], BeforeValidator(_listed)]],
@@ -77,6 +90,8 @@ class Job(Section):
                 raise ValueError(f"[convergence] {name}: its two points are the same.")
         if len({name.lower() for name in self.laws}) < len(self.laws):
             raise ValueError("[laws]: two names differ only in the case of their letters.")
+        if self.decision and sum("result" in keys for keys in self.laws.get(self.decision.law, [])) < 1:
+            raise ValueError(f"[decision] law: there is no [laws.{self.decision.law}] with a result.")
         for number, stage in enumerate(self.stages, 1):
             gradual = self.solve.removal == "gradual" and bool(stage.remove)
             if gradual and stage.support and stage.release is None:
@@ -88,6 +103,17 @@ class Job(Section):
         return self
 
 
-def load_job(path: str | PathLike[str]) -> Job:
+def load_job(path: str | PathLike[str], values: Mapping[str, float] | None = None) -> Job:
+    """With each placeholder ${NAME} in its text replaced by that one of `values`."""
     file = Path(path)
-    return validate(Job, read_toml(file), str(file), file.parent)
+    text = read_text(file)
+    if unknown := [name for name in _PLACEHOLDER.findall(text) if name not in (values or {})]:
+        raise InputError(
+            f"{file}: the placeholder {unknown[0]!r} has no value. {suggest(unknown[0], values or {})}"
+        )
+    if idle := [name for name in values or {} if name not in _PLACEHOLDER.findall(text)]:
+        raise InputError(
+            f"{file}: it has no placeholder ${{{idle[0]}}}, so that variable would change nothing."
+        )
+    filled = _PLACEHOLDER.sub(lambda match: repr(float((values or {})[match[1]])), text)
+    return validate(Job, read_toml(file, filled), str(file), file.parent)

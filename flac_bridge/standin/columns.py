@@ -99,6 +99,7 @@ class Zones(Columns):
     model: Indices = _column(dtype=np.int64)  # a place in MODELS
     properties: Array = _column(su.PROPERTIES)
     density: Array = _column()
+    length: Array = _column()  # FLAC3D 9.7's length-calibration, which is kept but cannot be cycled
     normal: Array = _column(3)  # as given: `properties` holds it with a length of 1
     dip: Array = _column(2)  # and its direction
     tables: Indices = _column(8, dtype=np.int64)  # for each strength, a table's number, or 0

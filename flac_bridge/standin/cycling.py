@@ -58,6 +58,8 @@ class Cycler:
         zones, live = model.grid.zones, np.flatnonzero(model.live)
         if model.dynamic and not (model.timestep and (zones.density[live] > 0).all()):
             raise Refusal("dynamic mode needs a density, and on the stand-in, model dynamic timestep fix.")
+        if zones.length[live].any():
+            raise Refusal("the stand-in does not know how FLAC3D applies length-calibration.")
         if any(model.gravity) and not (zones.density[live] > 0).all():
             raise Refusal("with gravity, every zone needs a density.")
         zones.stale |= model.tables.edited & (zones.tables > 0) & (np.arange(8) % 4 != su.TENSION)

@@ -17,6 +17,7 @@ WRITABLE = {"null": ("density",)} | {
     model: tuple(keyword for keyword in keywords if keyword != "joint-strength")
     for model, keywords in material.KEYWORDS.items()
 }
+WRITABLE |= {model: (*WRITABLE[model], "length-calibration") for model in material.SOFTENING_MODELS}
 MODELS = tuple(WRITABLE)
 NULL, ELASTIC = 0, MODELS.index("elastic")
 READABLE = {model: (*WRITABLE[model], *material.COUNTERS.get(model, ())) for model in MODELS}
@@ -49,7 +50,15 @@ def assign_model(zones: Zones, index: Any, name: str) -> None:
     if name.lower() not in MODELS:
         raise Refusal(f"the stand-in has no model {name!r}. {suggest(name, MODELS)}")
     zones.model[index] = model = MODELS.index(name.lower())
-    for column in (zones.properties, zones.normal, zones.dip, zones.tables, zones.kappa, zones.state):
+    for column in (
+        zones.properties,
+        zones.normal,
+        zones.dip,
+        zones.tables,
+        zones.kappa,
+        zones.state,
+        zones.length,
+    ):
         column[index] = 0
     zones.properties[index, su.HAS_MATRIX] = model not in (NULL, ELASTIC)
     zones.properties[index, su.HAS_JOINT] = "ubiquitous" in MODELS[model]
@@ -81,6 +90,8 @@ def get_property(zones: Zones, tables: Tables, index: Any, keyword: str) -> Any:
         return zones.properties[index, su.NORMAL_X + _AXES.index(keyword)]
     if keyword in _DIPS:
         return zones.dip[index, _DIPS.index(keyword)]
+    if keyword == "length-calibration":
+        return zones.length[index]
     if keyword == "normal":
         return zones.properties[index, su.NORMAL_X : su.NORMAL_X + 3].copy()
     return zones.density[index] if keyword == "density" else zones.properties[index, su.BRITTLE] != 0
@@ -112,8 +123,8 @@ def set_property(zones: Zones, tables: Tables, index: Any, keyword: str, value: 
             raise Refusal("young must be positive and given before poisson, which lies between -1 and 0.5.")
         zones.properties[index, su.BULK] = young / (3 - 6 * poisson)
         zones.properties[index, su.SHEAR] = young / (2 + 2 * poisson)
-    elif keyword == "density":
-        zones.density[index] = value
+    elif keyword in ("density", "length-calibration"):
+        (zones.density if keyword == "density" else zones.length)[index] = value
     else:
         _orient(zones, np.atleast_1d(index), keyword, value)
 

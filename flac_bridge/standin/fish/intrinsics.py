@@ -23,6 +23,7 @@ from flac_bridge.standin.fish.values import (
     plain,
     text,
 )
+from flac_bridge.standin.properties import has_property
 from flac_bridge.standin.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -200,6 +201,7 @@ _OF_ZONE: dict[str, Action] = {
     "density": lambda model, index: model.get_property(index, "density"),
     "pp": lambda model, index: model.grid.zones.pore_pressure[index],
     "isgroup": _in_group,
+    "prop.index": lambda model, index, name: 1 * has_property(model.grid.zones, index, _string(name).lower()),
     "state": lambda model, index, any_point=0: model.state(index, average=not any_point),
     "stress": lambda model, index: Components(model.stress(index)),
     "stress.min": lambda model, index: model.principal_stresses(index).T[0],

@@ -1,0 +1,1 @@
+"""Whether the range of a decision holds the true law's convergence, in simulated cases."""

@@ -1,0 +1,1 @@
+"""Softening that localises, on three meshes, with and without a calibration length."""

@@ -1,0 +1,173 @@
+"""The gate on a decision: does every plausible law meet the limits, does none, or does it depend?"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from egsc_core.arrays import Array
+from egsc_core.errors import InputError, suggest
+from egsc_core.files import write_text
+from egsc_core.formula import Program
+from flac_bridge.decisions.plausible import Draw, Plausible
+from flac_bridge.decisions.surrogate import LAW, Fitted, chosen_draws, features_of, fitted
+from flac_bridge.jobs.excavation import Excavation, Solver, response_names
+
+FILE_NAME, FORMAT_VERSION = "decision.json", 1
+UNTESTED, MESH, NOISE = "plastic strains far beyond the tests", "the mesh", "the solver's noise"
+# A result rests on untested strains if zones at over twice the tested strain hold this share of all plastic strain.
+_FAR, _RESTING = 2.0, 0.1
+
+Conclusion = Literal["meets", "fails", "depends"]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """In size, at the stage where it is largest. It is infinite where a run did not converge."""
+
+    name: str
+    limit: float
+    selected: float
+    low: float  # of the 90% range
+    high: float
+    runs: list[float]
+    noise_floor: float
+    mesh_effect: float | None  # the other mesh's value, less this one's
+    conclusion: Conclusion
+    causes: list[str]  # on which it depends, the greatest first
+    test: dict[str, float] | None  # the laboratory test that would most narrow the range
+    narrowing: float | None  # the share of the range that it should leave
+
+
+@dataclass(frozen=True)
+class Verdict:
+    solver: str
+    conclusion: Conclusion
+    quantities: list[Quantity]
+    runs: int
+    not_converged: int
+    untested_share: float  # the most, in any run
+
+    @property
+    def words(self) -> str:
+        causes = dict.fromkeys(cause for each in self.quantities for cause in each.causes)
+        return {
+            "meets": "Every plausible law meets the limits.",
+            "fails": "No plausible law meets the limits.",
+            "depends": f"It depends, on {' and on '.join(causes)}.",
+        }[self.conclusion]
+
+
+def largest(excavation: Excavation, law: str, name: str) -> float:
+    rows = [row for row in excavation.rows if row["law"] == law]
+    if any(row["status"] == "not run" for row in rows) and all(
+        row["status"] != "not converged" for row in rows
+    ):
+        raise InputError(f"The run {law!r} has not finished. Run the job again.")
+    return float(np.nanmax([0.0, *(abs(row.get(name, np.inf)) for row in rows)]))
+
+
+def _untested_share(excavation: Excavation, law: str) -> float:
+    if (stage := excavation.last_converged(law)) < 1:
+        return 0.0
+    fields = excavation.fields(law, stage)
+    times = fields.beyond(excavation.laws[law])[0]
+    return float((times * fields.volumes)[times > _FAR].sum() / ((times * fields.volumes).sum() or 1.0))
+
+
+def _best_test(plausible: Plausible, found: Fitted) -> tuple[dict[str, float] | None, float | None]:
+    """By the regression of the response on what each test would show of the law, over the draws."""
+    result, shares = plausible.result, []
+    finite = np.isfinite(found.values)
+    response = np.where(finite, found.values, 2 * found.values[finite].max(initial=1.0))
+    programs = [Program(draw.drawn[0][result.record.target], result.domain.names) for draw in plausible.draws]
+    for offer in result.record.offers:
+        shown = np.array([program.values(np.array(offer.points)) for program in programs])
+        covariance = np.cov(np.column_stack([response, np.nan_to_num(shown)]).T)
+        spread = covariance[1:, 1:] + np.diag(np.square(offer.sd)) + result.band.bias**2
+        shares.append(
+            covariance[0, 1:] @ np.linalg.solve(spread, covariance[0, 1:]) / (covariance[0, 0] or 1.0)
+        )
+    if not shares:
+        return None, None
+    best = int(np.argmax(np.array(shares) / [offer.cost for offer in result.record.offers]))
+    return result.record.offers[best].settings, float(np.sqrt(max(1 - shares[best], 0.0)))
+
+
+def _judged(
+    name: str, plausible: Plausible, found: Fitted, runs: Array, others: Mapping[str, float], untested: float
+) -> Quantity:
+    """`others` are the selected law's own value, and those of its perturbed rerun and on the other mesh."""
+    limit, selected = plausible.decision.limits[name], others["selected"]
+    low, high = np.quantile(found.samples, [0.05, 0.95], method="nearest").tolist()
+    gaps = {key: 0.0 if value == selected else value - selected for key, value in others.items()}
+    floor, mesh, every = abs(gaps["rerun"]), gaps.get("mesh"), np.array([*runs, selected])
+    meets, fails = max(high, every.max()) <= limit, min(low, every.min()) > limit
+    causes = []
+    if not (meets or fails):
+        causes = [
+            cause for cause, share in sorted(found.shares.items(), key=lambda item: -item[1]) if share > 0.15
+        ] or [LAW]
+    edge, sign = (high, 1.0) if meets else (low, -1.0)
+    for cause, shift in ((NOISE, sign * floor), (MESH, mesh or 0.0)):
+        if (meets or fails) and np.isfinite(edge) and (edge + shift <= limit) != meets:
+            causes.append(cause)
+    causes += [UNTESTED] * (untested > _RESTING and not fails)
+    test, narrowing = _best_test(plausible, found) if {LAW, UNTESTED} & set(causes) else (None, None)
+    conclusion: Conclusion = "depends" if causes else "meets" if meets else "fails"
+    return Quantity(
+        name, limit, selected, low, high, runs.tolist(), floor, mesh, conclusion, causes, test, narrowing
+    )
+
+
+def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Path) -> Verdict:
+    """`excavation` has run the selected law. Writes `decision.json`."""
+    job, path, decision = plausible.job, plausible.path, plausible.decision
+    if unknown := set(decision.limits) - set(response_names(job)):
+        raise InputError(
+            f"{path}, [decision] limits: unknown response {min(unknown)!r}. {suggest(min(unknown), response_names(job))}"
+        )
+    law, stage = decision.law, excavation.last_converged(decision.law)
+    features = features_of(
+        plausible, excavation.fields(law, stage) if stage > 0 else None, excavation.laws[law][plausible.first]
+    )
+    if (count := decision.runs - 2 - bool(decision.mesh)) < len(decision.vary) + 4:
+        raise InputError(
+            f"{path}, [decision] runs: at least {decision.runs - count + len(decision.vary) + 4} are needed."
+        )
+    chosen, (formulas, parameters) = chosen_draws(features, count), plausible.nominal.drawn
+    draws = {f"draw_{index}": plausible.draws[index] for index in chosen}
+    rerun = Draw(({target: (1 + 1e-6) * formula for target, formula in formulas.items()}, parameters))
+    solver.progress(f"Taking {count} plausible laws through the excavation")
+    batch = solver.run(
+        job, path, {name: plausible.parts(draw) for name, draw in (draws | {"rerun": rerun}).items()}, out
+    )
+    others = {"selected": (excavation, law), "rerun": (batch, "rerun")}
+    if decision.mesh:
+        remeshed = job.model_copy(update={"model": job.model.model_copy(update={"file": decision.mesh})})
+        others["mesh"] = solver.run(remeshed, path, {law: excavation.laws[law]}, out / "other_mesh"), law
+    untested = max(_untested_share(excavation, law), *(_untested_share(batch, name) for name in draws))
+    quantities = []
+    for name in decision.limits:
+        runs = np.array([largest(batch, draw, name) for draw in draws])
+        values = {key: largest(*run, name) for key, run in others.items()}
+        found = fitted(features, chosen, runs, None if decision.vary else values["selected"])
+        quantities.append(_judged(name, plausible, found, runs, values, untested))
+    conclusions = {each.conclusion for each in quantities}
+    every = [*others.values(), *((batch, name) for name in draws)]
+    verdict = Verdict(
+        excavation.solver,
+        "fails" if "fails" in conclusions else "depends" if "depends" in conclusions else "meets",
+        quantities,
+        len(every),
+        sum(run.last_converged(name) < len(job.stages) for run, name in every),
+        untested,
+    )
+    content = json.dumps(
+        {"format_version": FORMAT_VERSION, "words": verdict.words, **asdict(verdict)}, indent=1
+    )
+    write_text(out / FILE_NAME, content.replace("-Infinity", '"-inf"').replace("Infinity", '"inf"') + "\n")
+    return verdict
