@@ -38,7 +38,8 @@ def _on_length(transfer: Transfer) -> str:
         return _NO_LENGTH
     peaks = " or ".join(f"{each.peak:.3g}" for each in transfer.softenings.values())
     return (
-        f"{transfer.length:g}{' m' * (transfer.settings.calibration_length == 'recorded')}. Beyond the peak, at a plastic strain "
+        f"{transfer.length:g}{' m' * (transfer.settings.calibration_length == 'recorded')}. "
+        "Beyond the peak, at a plastic strain "
         f"of {peaks}, a zone reads the law at its own strain times its size over this. "
         "That suits a band, not diffuse yield."
     )

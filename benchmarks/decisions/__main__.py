@@ -41,6 +41,12 @@ zone gridpoint fix velocity range group 'outside'
 """
 [[stages]]
 remove = ["heading", "bench"]
+release = 0.97
+support = """
+structure shell create by-zone-face internal range group 'rock' group 'heading' or 'bench'
+structure shell property isotropic 10000 0.2 thickness 0.1
+structure node fix velocity-y rotation-x rotation-z
+"""
 [monitor]
 crown = [0, 0, 4]
 invert = [0, 0, -4]
@@ -76,7 +82,7 @@ def case(folder: Path, seed: int, many: int) -> dict[str, Any]:
     select(laboratory.problem()).save(folder / "result")
     write_text(
         path := folder / "job.toml",
-        _JOB.format(mesh=_MESH.as_posix(), p=round(rng.uniform(38, 55), 1), law=law),
+        _JOB.format(mesh=_MESH.as_posix(), p=round(rng.uniform(45, 85), 1), law=law),
     )
     excavation = run_job(path, folder / "out", workers=1)
     (found,), truth = excavation.decision.quantities, largest(excavation, "truth", _NAME)
@@ -105,13 +111,15 @@ def main(
     checked: Annotated[int, typer.Option(help="The cases that are also run 200 times.")] = 3,
     workers: int = -1,
 ) -> None:
-    """The 90% range of a small tunnel's convergence from 12 runs, against the true law's, on the stand-in."""
+    """The 90% range of a small lined tunnel's convergence from 12 runs, against the true law's, on the stand-in."""
     jobs = {
         f"{n}-{n < checked}": partial(case, out / "data" / str(n), n, 200 * (n < checked))
         for n in range(cases)
     }
     publish(table := run_all(jobs, out, workers).set_index("case"), out / "decisions.csv")
-    print(f"The range holds the truth in {table.holds.sum()} of {len(table)} cases.")
+    print(
+        f"The range holds the truth in {table.holds.sum()} of {len(table)} cases. {np.isinf(table.high).sum()} are unbounded."
+    )
 
 
 if __name__ == "__main__":

@@ -67,14 +67,33 @@ def prove(
         for side in (margin, -margin) if condition.equality else (margin,):
             if label not in proofs or proofs[label].outcome != "violated":
                 proof = _Bisection(label, side, domain, condition.boundary, TOLERANCE * scale).run()
-                if proof.outcome != "proved" and isinstance(condition, OnePeak):  # a rise may start level
-                    rising = _Bisection(
-                        label, condition.slope(frozen, domain), domain, {}, TOLERANCE * scale
-                    ).run()
-                    proof = rising if rising.outcome == "proved" else proof
+                if (
+                    proof.outcome != "proved"
+                    and isinstance(condition, OnePeak)
+                    and _peaks_once(frozen, condition, domain)
+                ):
+                    proof = Proof(label, "proved", "the shapes of its parts")
                 if label not in proofs or proof.outcome != "proved":
                     proofs[label] = proof
     return list(proofs.values())
+
+
+def _peaks_once(law: Formula, condition: OnePeak, domain: Domain) -> bool:
+    """For what bisection cannot settle: a rise that starts level, and a peak that is a corner.
+
+    What is monotonic has one peak, and so has the least of such laws, or one of them scaled, shifted or floored.
+    """
+
+    def never_negative(margin: Formula) -> bool:
+        return _Bisection("", margin, domain, {}, TOLERANCE * condition.scale).run().outcome == "proved"
+
+    varying = [arg for arg in law.args if condition.along in arg.variables]
+    if law.op == "min" or (law.op in ("add", "max", "mul") and len(varying) == 1):
+        scaled = law.op != "mul" or all(never_negative(arg) for arg in law.args if arg not in varying)
+        if scaled and all(_peaks_once(arg, condition, domain) for arg in varying):
+            return True
+    slope = condition.slope(law, domain)
+    return never_negative(slope) or never_negative(-slope)
 
 
 class _Bisection:

@@ -1,5 +1,6 @@
 """Writes this example's workbook. Its tests are SYNTHETIC, with the slack, noise and layout of real ones."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -37,5 +38,10 @@ def write(path: Path, tests: dict[str, tuple[float, float]], seed: int) -> None:
 
 
 if __name__ == "__main__":
-    write(Path(__file__).with_name("batch_1.xlsx"), {"A1": (1, 0.55), "A2": (5, 0.6), "A3": (10, 0.65)}, 1)
-    write(Path(__file__).with_name("later") / "batch_2.xlsx", {"B1": (1, 2.6)}, 2)
+    if sys.argv[1:]:  # one more test, into the working folder: make_data.py CONFINEMENT STRAIN
+        write(Path("batch_3.xlsx"), {"C1": (float(sys.argv[1]), 100 * float(sys.argv[2]))}, 3)
+    else:
+        write(
+            Path(__file__).with_name("batch_1.xlsx"), {"A1": (1, 0.55), "A2": (5, 0.6), "A3": (10, 0.65)}, 1
+        )
+        write(Path(__file__).with_name("later") / "batch_2.xlsx", {"B1": (1, 2.6)}, 2)

@@ -18,6 +18,7 @@ from flac_bridge.jobs.excavation import Excavation, Solver, response_names
 
 FILE_NAME, FORMAT_VERSION = "decision.json", 1
 UNTESTED, MESH, NOISE = "plastic strains far beyond the tests", "the mesh", "the solver's noise"
+UNSETTLED = "runs that did not converge"  # which may be a collapse, or too low a limit of cycles
 # A result rests on untested strains if zones at over twice the tested strain hold this share of all plastic strain.
 _FAR, _RESTING = 2.0, 0.1
 
@@ -111,6 +112,7 @@ def _judged(
         causes = [
             cause for cause, share in sorted(found.shares.items(), key=lambda item: -item[1]) if share > 0.15
         ] or [LAW]
+    causes += [UNSETTLED] * (not np.isfinite(every).all() and not (fails and np.isfinite(every).any()))
     edge, sign = (high, 1.0) if meets else (low, -1.0)
     for cause, shift in ((NOISE, sign * floor), (MESH, mesh or 0.0)):
         if (meets or fails) and np.isfinite(edge) and (edge + shift <= limit) != meets:

@@ -10,6 +10,7 @@ import numpy as np
 from codegen import Settings, prepare
 from codegen.law import STATE, Drawn, Law, law_of
 from egsc_core.errors import InputError, suggest
+from egsc_core.evidence.prover import prove
 from egsc_core.formula import Program, constant
 from egsc_core.formula.tree import call, freeze
 from egsc_core.materials.material import STRENGTHS, limits_of
@@ -112,6 +113,10 @@ class Plausible:
                 or (above - values).max() <= 0.02 * usual
             )
             if not (np.abs(values).max() <= min(3 * usual, limits_of(target)[1]) and one_peak):
+                return False
+            if (
+                prove(formula, formula, [], self.result.domain, 1.0)[0].outcome != "proved"
+            ):  # a pole between the samples
                 return False
         return all(limits_of(name)[0] <= value <= limits_of(name)[1] for name, value in drawn[1].items())
 

@@ -18,7 +18,8 @@ from flac_bridge.jobs.fields import Fields
 from flac_bridge.jobs.laws import Part
 
 LAW = "the law"
-_RIDGE = 1e-3
+# The ridge on a leading term, and on one that is likely to be small: a square, or a lesser feature of the law.
+_LEADING, _LESSER = 1e-3, 0.5
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,13 @@ def features_of(plausible: Plausible, fields: Fields | None, part: Part) -> Feat
     )
 
 
-def _basis(values: Array) -> Array:
-    return np.column_stack([np.ones(len(values)), values, 0.3 * values[:, 0] ** 2])
+def _terms(features: Features) -> tuple[Array, list[str], Array]:
+    """The regression's columns, with the cause and the ridge of each. The first is the constant."""
+    values = np.clip(features.values, -3, 3)  # beyond the runs, a parabola would turn back or run away
+    leading = np.array([place == 0 or cause != LAW for place, cause in enumerate(features.causes)])
+    causes = ["", *features.causes, *np.array(features.causes)[leading].tolist()]
+    ridges = np.r_[0.0, np.where(leading, _LEADING, _LESSER), np.full(leading.sum(), 0.1 * _LESSER)]
+    return np.column_stack([np.ones(len(values)), values, values[:, leading] ** 2]), causes, ridges
 
 
 def chosen_draws(features: Features, count: int) -> list[int]:
@@ -85,9 +91,9 @@ def chosen_draws(features: Features, count: int) -> list[int]:
     for column, cause in zip(values.T, features.causes, strict=True):
         low, high = np.quantile(column, [0.025, 0.975] if cause == LAW else [0, 1])
         usual &= (column >= low) & (column <= high)
-    basis = _basis(values)
+    basis, _, ridges = _terms(features)
     while len(chosen) < count:
-        precision = basis[chosen].T @ basis[chosen] + np.eye(basis.shape[1])
+        precision = basis[chosen].T @ basis[chosen] + np.diag(0.1 + 20 * ridges)
         variances = np.einsum("ij,ji->i", basis, np.linalg.solve(precision, basis.T)) * np.where(
             usual, 1.0, 1e-9
         )
@@ -105,7 +111,7 @@ class Fitted:
 
 def fitted(features: Features, draws: list[int], responses: Array, nominal: float | None) -> Fitted:
     """`responses` are those of the `draws`, and are infinite for one that did not converge."""
-    everyone, finite = _basis(features.values), np.isfinite(responses)
+    (everyone, causes, ridges), finite = _terms(features), np.isfinite(responses)
     rows, seen = everyone[draws][finite], responses[finite]
     if nominal is not None and np.isfinite(nominal):
         rows, seen = np.vstack([rows, np.eye(rows.shape[1])[0]]), np.append(seen, nominal)
@@ -113,14 +119,13 @@ def fitted(features: Features, draws: list[int], responses: Array, nominal: floa
         return Fitted(np.full(len(everyone), np.inf), np.full(len(everyone), np.inf), {LAW: 1.0})
     logged = bool((seen > 0).all())
     target = np.log(seen) if logged else seen
-    solver = np.linalg.solve(rows.T @ rows + _RIDGE * np.diag(np.arange(rows.shape[1]) > 0), rows.T)
+    solver = np.linalg.solve(rows.T @ rows + np.diag(ridges), rows.T)
     weights = solver @ target
     error = np.sqrt(np.sum((target - rows @ weights) ** 2) / max(len(seen) - np.trace(rows @ solver), 1.0))
-    # Beyond the runs, a parabola would turn back or run away.
-    values = _basis(np.clip(features.values, -3, 3)) @ weights
+    values = everyone @ weights
     samples = values + error * np.random.default_rng(0).normal(size=len(values))
     effects = {cause: np.zeros(len(values)) for cause in features.causes}
-    for column, cause in enumerate([*features.causes, LAW], 1):
+    for column, cause in enumerate(causes[1:], 1):
         effects[cause] += everyone[:, column] * weights[column]
     failing = (
         values >= values[draws][~finite].min() if not finite.all() else np.zeros(len(values), dtype=bool)

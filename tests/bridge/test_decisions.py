@@ -1,0 +1,122 @@
+"""The examples of docs/decisions.md, on the tutorial's synthetic tests."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import joblib
+import pandas as pd
+import pytest
+
+from egsc_core import InputError, load_problem, load_result, select
+from flac_bridge import job_measure, run_job
+from tests.support import ROOT, egsc
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """The examples, with the result before the fourth test in tutorial/result, and that after it in tutorial/settled."""
+    folder = shutil.copytree(ROOT / "examples", tmp_path_factory.mktemp("all") / "examples")
+    tutorial = folder / "tutorial"
+    select(load_problem(tutorial / "problem.toml")).save(tutorial / "result")
+    shutil.copy(tutorial / "later" / "batch_2.xlsx", tutorial)
+    select(load_problem(tutorial / "problem.toml")).save(tutorial / "settled")
+    return folder
+
+
+@pytest.fixture
+def job(stored, tmp_path):
+    def edited(name, *changes, more=""):
+        text = (stored / name).read_text()
+        for old, new in changes:
+            assert old in text
+            text = text.replace(old, new)
+        (path := (stored / name).with_stem(tmp_path.name)).write_text(text + more)
+        return path
+
+    return edited
+
+
+def test_where_the_doubt_does_not_matter(stored, tmp_path):
+    assert load_result(stored / "tutorial" / "result").status == "provisional"
+    run = egsc("run", stored / "decision" / "job.toml", "--out", tmp_path)
+    assert "Every plausible law meets the limits. From 12 runs" in run.stdout
+    assert json.loads((tmp_path / "decision.json").read_text())["conclusion"] == "meets"
+    assert "Does the doubt matter?" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_where_one_recommended_test_settles_it(stored, job, tmp_path):
+    before = run_job(stored / "decision" / "deep.toml", tmp_path).decision
+    (quantity,) = before.quantities
+    assert (before.conclusion, quantity.causes[0]) == ("depends", "the law")
+    folder = shutil.copytree(ROOT / "examples" / "tutorial", tmp_path / "tutorial")
+    subprocess.run(
+        [sys.executable, "make_data.py", *(str(quantity.test[key]) for key in ("stress", "strain"))],
+        cwd=folder,
+        check=True,
+    )
+    select(load_problem(folder / "problem.toml")).save(folder)
+    after = run_job(job("decision/deep.toml", ("../tutorial/result", folder.as_posix())), tmp_path).decision
+    assert after.conclusion == "meets"
+
+
+def test_it_is_no_pass_beyond_the_tested_strains_and_a_low_limit_fails(job, tmp_path):
+    loose = run_job(job("decision/deep.toml", ("= 0.14", "= 9"), ("80e6", "95e6")), tmp_path).decision
+    assert loose.conclusion == "depends"
+    assert loose.quantities[0].causes == ["plastic strains far beyond the tests"]
+    assert run_job(job("decision/job.toml", ("0.06", "0.02")), tmp_path).decision.conclusion == "fails"
+
+
+def test_assumptions_and_a_second_mesh_count(stored, job, tmp_path):
+    mesh = (stored / "decision" / "tunnel.dat").read_text().replace("16, 22", "24, 32")
+    (stored / "decision" / "fine.dat").write_text(mesh)
+    more = 'vary = { dilation = [0, 30] }\nmesh = "fine.dat"\n'
+    found = run_job(
+        job("decision/job.toml", ("0.06", "0.031"), ("tutorial/result", "tutorial/settled"), more=more),
+        tmp_path,
+    ).decision
+    (quantity,) = found.quantities
+    assert (found.runs, quantity.causes, quantity.test) == (12, ["dilation"], None)
+    assert quantity.low < 0.031 < quantity.high
+    assert 0 < quantity.mesh_effect < 0.003
+
+
+def test_a_run_that_does_not_converge_stays_in_the_range(job, tmp_path):
+    found = run_job(job("decision/job.toml", more="[solve]\ncycles = 300\n"), tmp_path).decision
+    assert (found.not_converged, found.quantities[0].high) == (12, float("inf"))
+    assert found.conclusion == "depends"
+
+
+def test_on_a_dask_cluster(stored, tmp_path):
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster), joblib.parallel_config("dask"):
+        spread = run_job(stored / "decision" / "job.toml", tmp_path / "dask").decision
+    assert spread == run_job(stored / "decision" / "job.toml", tmp_path / "alone", workers=1).decision
+
+
+def test_a_material_for_each_unit_with_and_without_scaling(job, tmp_path):
+    run = egsc("run", job("rock_mass/job.toml", ("tutorial/result", "tutorial/settled")), "--out", tmp_path)
+    assert run.stdout.count("ASSUMPTION") == 2
+    table = pd.read_csv(tmp_path / "stages.csv", index_col="law")
+    assert list(table.index) == ["mass_unscaled", "mass_length_1_0"]
+    assert (-table.crown_uz > table.invert_uz).all()
+    assert table.crown_uz.nunique() == 2
+
+
+def test_a_solver_as_the_laboratory(stored, tmp_path):
+    folder = stored / "design_formula"
+    assert egsc("select", folder / "problem.toml", "--out", tmp_path).exit_code == 0
+    result, measure = (
+        load_result(tmp_path),
+        job_measure(folder / "job.toml", "convergence_vertical", tmp_path / "runs"),
+    )
+    truth = measure({"p": 60})
+    assert 1 <= len(result.acquired) <= 3
+    assert result.law(p=60) == pytest.approx(truth, rel=0.03)
+    assert result.baseline(p=60) < 0.85 * truth
+    assert "stand-in (not FLAC3D)" in result.record.notes[-1]
+    with pytest.raises(InputError, match="placeholder 'p' has no value"):
+        measure({"q": 60})
