@@ -117,9 +117,8 @@ def main(
         for n in range(cases)
     }
     publish(table := run_all(jobs, out, workers).set_index("case"), out / "decisions.csv")
-    print(
-        f"The range holds the truth in {table.holds.sum()} of {len(table)} cases. {np.isinf(table.high).sum()} are unbounded."
-    )
+    print(f"The range holds the truth in {table.holds.sum()} of {len(table)} cases.")
+    print(f"{np.isinf(table.high).sum()} ranges are unbounded.")
 
 
 if __name__ == "__main__":
