@@ -17,6 +17,7 @@ from codegen.settings import Settings
 from codegen.text import number
 from codegen.transfer import Transfer, transfer_of
 from egsc_core import Result
+from egsc_core.display import html_table
 from egsc_core.errors import InputError
 from egsc_core.files import read_bytes, write_text
 from egsc_core.materials.material import SLOTS
@@ -34,6 +35,12 @@ class Export:
     files: Mapping[str, str]
     facts: Mapping[str, str]  # its header
     cases: Sequence[Case | FunctionCase] = ()  # of its check deck
+
+    def __repr__(self) -> str:
+        return f"<Export {self.name}: {self.facts['Law']}>"
+
+    def _repr_html_(self) -> str:
+        return html_table(self.facts.items())
 
     def write(self, folder: str | PathLike[str]) -> Path:
         """Replaces an earlier export there, and no other file. Returns the path of `law.dat`."""

@@ -34,6 +34,6 @@ def reporting_bad_input() -> Iterator[None]:
 
     try:
         yield
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(f"egsc: {error}", file=sys.stderr)
         raise typer.Exit(2) from None

@@ -31,8 +31,9 @@ def select(
         from egsc_cli.terminal import progress, summarise
         from egsc_core.evidence.campaign import continued
         from egsc_core.evidence.result import FILE_NAME, check_replaceable
+        from egsc_core.files import sole_use
 
-        with progress() as stage:
+        with sole_use(out), progress() as stage:
             loaded = egsc_core.load_problem(problem)
             earlier = egsc_core.load_result(after) if after else continued(out / FILE_NAME, loaded)
             check_replaceable(

@@ -1,7 +1,11 @@
 """Reading text, and writing it atomically."""
 
+import hashlib
 import os
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -48,3 +52,19 @@ def write_bytes(path: Path, content: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
+
+
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """Raises if another run on this machine is writing there. The lock ends with its process."""
+    from filelock import FileLock, Timeout
+
+    name = hashlib.sha256(os.fsencode(Path.home()) + os.fsencode(folder.resolve())).hexdigest()[:24]
+    try:
+        held = FileLock(Path(tempfile.gettempdir()) / f"egsc_{name}.lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"{folder}: another egsc run is writing to this folder. Wait for it, or use another."
+        ) from None
+    with held:
+        yield

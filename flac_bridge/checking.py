@@ -43,6 +43,9 @@ class Check:
     unit: str
     cases: Mapping[str, Mapping[str, Quantity]]
 
+    def __repr__(self) -> str:
+        return f"<Check on {self.solver}: {'PASS' if self.passed else 'FAIL. ' + self.failures[0]}>"
+
     @property
     def failures(self) -> list[str]:
         """For each quantity that differs, its first step that does."""

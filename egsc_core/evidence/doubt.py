@@ -66,7 +66,7 @@ def summarise(
     tolerance = problem.spec.search.tolerance or max(usual, 0.03 * float(values.std()))
     likely, bound = errors.quantile(0.6), errors.quantile(_CONFIDENCE)
 
-    doubts = problem.further_doubts(law.fit)
+    doubts = []
     freedom = max(len(problem.observed) - len(law.fit.theta), 1)
     excess = math.sqrt(law.fit.misfit / freedom)
     if problem.noise.declared and excess > 1.3 and scipy.special.chdtrc(freedom, law.fit.misfit) < 1e-3:

@@ -109,6 +109,7 @@ def _select(
     withheld = withheld_error(problem, selector.select_in_fold, progress)
     problem = assessment.problem
     assessment = selector.rule.conclude(problem, assessment, withheld, acquired)
+    assessment.doubts += problem.further_doubts(assessment.chosen.fit)
     tests, offers = outlook(problem, assessment, settings)
     result = Result(
         record_of(problem, assessment, withheld, acquired, tests, settings, selector.notes, offers, steps)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from egsc_core.arrays import Array
+from egsc_core.display import html_table
 from egsc_core.errors import InputError, suggest
 from egsc_core.evidence.band import Band, Rival
 from egsc_core.evidence.planning import Plan, plan_from
@@ -36,6 +37,20 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result {self.status}: {self.record.target} = {to_text(self.formula, 4)}>"
+
+    def _repr_html_(self) -> str:
+        record = self.record
+        rows: list[tuple[str, object]] = [(self.status.capitalize(), record.verdict)]
+        rows += [(target, to_text(law, 4)) for target, law in self.formulas.items()]
+        rows += self.parameters.items()
+        rows.append(
+            (
+                "Withheld RMSE",
+                f"{record.withheld.law:.3g}, against the baseline's {record.withheld.baseline:.3g}",
+            )
+        )
+        rows += [*(("Doubt", text) for text in record.doubts), *(("Note", text) for text in record.notes)]
+        return html_table([*rows, ("Next", record.advice)])
 
     @cached_property
     def spec(self) -> schema.Common:

@@ -18,6 +18,7 @@ from egsc_core.problem.contradictions import check_consistent
 from egsc_core.problem.corrections import Vocabulary
 from egsc_core.problem.domain import Domain
 from egsc_core.problem.noise import Noise, estimate_noise
+from egsc_core.problem.outliers import gross_outliers
 from egsc_core.problem.outputs import readings
 from egsc_core.problem.table_files import read_table, read_tables
 from egsc_core.problem.table_model import BASELINE, MIN_ROWS, TableProblem
@@ -113,13 +114,14 @@ def _build(
     predictions = _check_baseline(Program(baseline, domain.names), domain, points, table, source)
     candidates = vocabulary.candidates(baseline)
 
+    slips = gross_outliers(points, observed)
     if data.outputs:
         noise = Noise(
             float(np.median(sd)), "declared for each output; this is the median, in the law's terms", True
         )
     else:
-        noise, sd = _noise(data, table, points, observed, source)
-    scale = float(np.abs(observed).max()) or 1.0
+        noise, sd = _noise(data, table, points, observed, ~slips, source)
+    scale = float(np.abs(observed[~slips]).max()) or 1.0
     sign = -1.0 if np.median(predictions) < 0 else 1.0
     declared = conditions(spec.constraints, domain, vocabulary.names, scale, sign, source)
     if len(observed) >= MIN_ROWS:
@@ -147,6 +149,10 @@ def _build(
         set_aside=_split(data.split, table, source),
         acquired=np.zeros(len(observed), dtype=bool),
         pool=pool,
+        slips={
+            int(row): f"{observed[row]:g} ({_short(table.place(int(row)), table)})"
+            for row in np.flatnonzero(slips)
+        },
         costs={}
         if pool is None
         else dict(zip(map(tuple, pool.T.tolist()), costs_in(pool_table), strict=False)),
@@ -160,6 +166,11 @@ def costs_in(pool: Table | None) -> list[float]:
     if pool and min(costs) <= 0:
         raise InputError(f"{pool.place(costs.index(min(costs)))}: a cost must be positive.")
     return costs
+
+
+def _short(place: str, table: Table) -> str:
+    """A record names a file, and not its folder."""
+    return place.removeprefix(str(Path(table.source).parent)).lstrip("/\\")
 
 
 def _groups(data: schema.Data, table: Table) -> dict[str, np.ndarray]:
@@ -211,7 +222,7 @@ def _check_baseline(baseline: Program, domain: Domain, points: Array, table: Tab
 
 
 def _noise(
-    data: schema.Data, table: Table, points: Array, observed: Array, source: str
+    data: schema.Data, table: Table, points: Array, observed: Array, usable: Mask, source: str
 ) -> tuple[Noise, Array]:
     def positive(column: str) -> Array:
         values = table.numbers(column)
@@ -228,7 +239,11 @@ def _noise(
         ), sd
     spread = positive(data.weights) ** -0.5 if data.weights else np.ones(len(observed))
     spread /= np.median(spread)
-    noise = Noise(data.noise, "declared", True) if data.noise else estimate_noise(points, observed, spread)
+    noise = (
+        Noise(data.noise, "declared", True)
+        if data.noise
+        else estimate_noise(points[:, usable], observed[usable], spread[usable])
+    )
     return noise, noise.value * spread
 
 

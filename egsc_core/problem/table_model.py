@@ -30,6 +30,7 @@ class TableProblem(Problem):
     acquired: Mask
     pool: Array | None  # None: points spread over the domain
     costs: Mapping[tuple[float, ...], float]  # of the pool's tests, where they are given
+    slips: Mapping[int, str]  # gross outliers, by their rows in the file, which a selection leaves out
 
     def for_selection(self) -> Self:
         rows, place = len(self.observed), f"{self.source}, [data]"
@@ -49,7 +50,14 @@ class TableProblem(Problem):
                 f"{place}: the rows hold {settings} distinct setting(s) of the variables, too few to show a "
                 f"trend. At least {MIN_GROUPS} are needed."
             )
-        return self.take(np.lexsort((self.sd, self.observed, *self.points[::-1])))
+        order = np.lexsort((self.sd, self.observed, *self.points[::-1]))
+        return self.take(order[~np.isin(order, list(self.slips))])
+
+    def further_doubts(self, fit: Fit) -> list[str]:
+        listed = "; ".join(list(self.slips.values())[:5])
+        return [
+            f"Left out, as far from all its neighbours: {listed}. Mend or remove it. If it is real, the law is wrong."
+        ] * bool(listed)
 
     def take(self, index: Indices) -> Self:
         return replace(

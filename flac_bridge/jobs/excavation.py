@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from egsc_core.display import html_table
 from egsc_core.errors import InputError
 from egsc_core.files import write_text
 from flac_bridge.checking import SOLVERS
@@ -48,6 +49,23 @@ class Excavation:
     plan: Mapping[str, Any]
     folder: Path  # of the solver's own files
     decision: Any = None  # the `Verdict`, if the job has a [decision]
+
+    def __repr__(self) -> str:
+        return f"<Excavation on {self.solver}: {', '.join(self.laws)}; {'converged' if self.converged else 'NOT CONVERGED'}>"
+
+    def _repr_html_(self) -> str:
+        shown = [
+            "law",
+            "stage",
+            "status",
+            "wall_displacement",
+            *(f"convergence_{n}" for n in self.job.convergence),
+            "yielded_zones",
+        ]
+        facts = [("Solver", self.solver), *([("Decision", self.decision.words)] if self.decision else [])]
+        return html_table(facts) + html_table(
+            ([row.get(name, "") for name in shown] for row in self.rows), shown
+        )
 
     @property
     def solver(self) -> str:

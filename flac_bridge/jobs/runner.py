@@ -280,7 +280,7 @@ def egsc_run(laws: Optional[Sequence[int]] = None, start: bool = True) -> None:
             run.start()
         for number in chosen:
             run.follow(run.plan["laws"][number])
-    except (JobError, ValueError, RuntimeError) as fault:
+    except (JobError, ValueError, RuntimeError, OSError) as fault:
         error = f"{run.place}: {fault}"
     run.keep(ending, {"error": error})
     it.fish.set("egsc_message", f"egsc: {error or 'done'}")

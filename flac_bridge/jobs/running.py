@@ -4,8 +4,9 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from egsc_core.files import sole_use
 from flac_bridge.console import Console
-from flac_bridge.decisions.gate import decide
+from flac_bridge.decisions.gate import FILE_NAME, decide
 from flac_bridge.decisions.plausible import Plausible
 from flac_bridge.jobs.excavation import Excavation, Solver
 from flac_bridge.jobs.folder import SCRIPT, write_folder
@@ -39,10 +40,12 @@ def run_job(
     """Run or resume a job file, and write `stages.csv` and each stage's fields."""
     loaded = load_job(job)
     (laws, plausible), solver = _laws(loaded, Path(job)), Solver(console, recorded, workers, progress)
-    excavation = solver.run(loaded, Path(job), laws, Path(out))
-    excavation.write(Path(out))
-    return (
-        replace(excavation, decision=decide(excavation, plausible, solver, Path(out)))
-        if plausible
-        else excavation
-    )
+    with sole_use(Path(out)):
+        excavation = solver.run(loaded, Path(job), laws, Path(out))
+        excavation.write(Path(out))
+        (Path(out) / FILE_NAME).unlink(missing_ok=True)
+        return (
+            replace(excavation, decision=decide(excavation, plausible, solver, Path(out)))
+            if plausible
+            else excavation
+        )
