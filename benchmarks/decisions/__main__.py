@@ -108,7 +108,7 @@ def case(folder: Path, seed: int, many: int) -> dict[str, Any]:
 def main(
     out: Annotated[Path, typer.Option(help="The folder for the table. Finished cases in it are reused.")],
     cases: int = 24,
-    checked: Annotated[int, typer.Option(help="The cases that are also run 200 times.")] = 3,
+    checked: Annotated[int, typer.Option(help="The cases that are also run 200 times.")] = 4,
     workers: int = -1,
 ) -> None:
     """The 90% range of a small lined tunnel's convergence from 12 runs, against the true law's, on the stand-in."""

@@ -11,6 +11,7 @@ import pandas as pd
 import typer
 
 from benchmarks.running import publish
+from benchmarks.speed.commands import command_times
 from benchmarks.speed.plain_loop import replay_in_numpy
 from benchmarks.speed.solver import cost_of_a_cycle, whole_cavern
 from benchmarks.weakplane.paths import normal, path
@@ -32,8 +33,12 @@ def replay_speed(steps: int) -> dict[str, float]:
     }
 
 
-def main(out: Annotated[Path, typer.Option(help="The folder for the table.")]) -> None:
-    """Replay against a plain NumPy loop over steps, and the stand-in as its mesh grows."""
+def main(
+    out: Annotated[Path, typer.Option(help="The folder for the tables.")],
+    largest: Annotated[int, typer.Option(help="1, 10 or 100 times the usual size.")] = 100,
+    cold: bool = True,
+) -> None:
+    """Replay against a plain NumPy loop over steps, the stand-in as its mesh grows, and every command."""
     table = pd.DataFrame.from_dict(
         {steps: replay_speed(steps) for steps in (100, 2_000, 20_000, 200_000)}, orient="index"
     )
@@ -41,6 +46,8 @@ def main(out: Annotated[Path, typer.Option(help="The folder for the table.")]) -
     with TemporaryDirectory() as folder:
         publish(cost_of_a_cycle(Path(folder) / "cycle"), out / "solver_speed.csv")
         publish(pd.DataFrame([whole_cavern(Path(folder) / "whole")]), out / "cavern_speed.csv")
+        scales = tuple(times for times in (1, 10, 100) if times <= largest)
+        publish(command_times(Path(folder), scales, cold), out / "command_speed.csv")
 
 
 if __name__ == "__main__":

@@ -16,12 +16,15 @@ from numpy.typing import ArrayLike
 from egsc_core.arrays import Array
 from egsc_core.display import html_table
 from egsc_core.errors import InputError, suggest
-from egsc_core.evidence.band import Band, Rival
+from egsc_core.evidence.band import Band, Rival, linearised
 from egsc_core.evidence.planning import Plan, plan_from
 from egsc_core.evidence.record import FORMAT_VERSION, Forecast, Law, Measurement, Record, Step
 from egsc_core.files import read_bytes, write_text
 from egsc_core.formula import Formula, Program, coefficient, parse, to_text
+from egsc_core.materials.material import KEYWORDS, Material
 from egsc_core.problem import Domain, Problem, schema
+from egsc_core.problem.replay_schema import ReplaySpec
+from egsc_core.units import PASCALS
 
 FILE_NAME = "result.json"
 
@@ -221,6 +224,29 @@ def check_replaceable(path: Path, acquired: list[Measurement], steps: list[Step]
         )
 
 
+def _require_whole(result: Result, file: Path) -> None:
+    """Each part of a record may be well formed, and yet not fit the rest."""
+    record = result.record
+    try:
+        with np.errstate(all="ignore"):
+            linearised(result.band.rivals, result.domain.spread(1))
+            sound = bool((result.band.weights >= 0).all())
+        sound &= result.band.tested.shape[0] == len(record.domain) and result.band.tested.ndim == 2
+        if material := record.material:
+            declared = schema.validate(ReplaySpec, record.problem, str(file))
+            Material(material.model, declared.material.properties, list(record.domain), place=str(file))
+            sound &= {*result.formulas, *result.parameters} <= set(KEYWORDS[material.model])
+            sound &= material.stress_unit in PASCALS and material.plastic_strain_reached > 0
+    except InputError:
+        raise
+    except (ValueError, KeyError, IndexError, TypeError, AttributeError):
+        sound = False
+    if not sound:
+        raise InputError(
+            f"{file}: its parts do not fit together, so it has been damaged or edited. Select again."
+        )
+
+
 def load_result(path: str | PathLike[str]) -> Result:
     """Open a result, given its folder or its file."""
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
@@ -239,5 +265,6 @@ def load_result(path: str | PathLike[str]) -> Result:
             f"{file}: its format version is {found!r}, where {FORMAT_VERSION} is known. {cause}."
         )
     result = Result(schema.validate(Record, content, str(file)))
+    _require_whole(result, file)
     result.digest = hashlib.sha256(stored).hexdigest()
     return result

@@ -29,8 +29,9 @@ def first_loading(strain: Array, stress: Array) -> tuple[float, float] | None:
     rows = before & (stress >= 0.2 * peak) & (strain >= np.maximum.accumulate(strain))
     if peak <= 0 or rows.sum() < 3 or not np.ptp(strain[rows]):
         return None
-    slope, level = np.polyfit(strain[rows], stress[rows], 1)
-    return (float(slope), float(-level / slope)) if slope > 0 else None
+    reach = float(np.abs(strain[rows]).max())
+    slope, level = np.polyfit(strain[rows] / reach, stress[rows] / peak, 1).tolist()
+    return (slope * float(peak) / reach, -level / slope * reach) if slope > 0 else None
 
 
 def slack(strain: Array, stress: Array) -> float:

@@ -58,6 +58,8 @@ Ranges = Annotated[dict[str, tuple[float, float]], BeforeValidator(_ranges)]  # 
 
 
 def _beside_problem(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a file's name cannot hold a null character.")
     return Path(info.context or "") / path
 
 

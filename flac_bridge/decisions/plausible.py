@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import scipy
 
 from codegen import Settings, prepare
 from codegen.law import STATE, Drawn, Law, law_of
+from egsc_core.arrays import Array
 from egsc_core.errors import InputError, suggest
 from egsc_core.evidence.prover import prove
 from egsc_core.formula import Program, constant
@@ -18,6 +20,7 @@ from flac_bridge.jobs.laws import Part, part_of, source_of
 from flac_bridge.jobs.schema import Job
 
 DRAWS = 400
+_COEFFICIENTS = 64  # more than any fit has
 _OF_MASS = ("gsi", "disturbance")
 
 
@@ -120,18 +123,22 @@ class Plausible:
                 return False
         return all(limits_of(name)[0] <= value <= limits_of(name)[1] for name, value in drawn[1].items())
 
-    def _one(self, rng: np.random.Generator) -> Drawn:
-        """A rival, its coefficients, and the result's allowance for the truth being no rival at all."""
+    def _one(self, shares: Array) -> Drawn:
+        """A rival, its coefficients, and the result's allowance for the truth being no rival at all.
+
+        `shares` are uniform from 0 to 1.
+        """
         record, band = self.result.record, self.result.band
-        rival = int(rng.choice(len(band.weights), p=band.weights))
-        formulas, parameters = self.result.drawn(rival, rng.normal(size=64))
+        rival = int(np.searchsorted(np.cumsum(band.weights)[:-1], shares[0]))
+        bias, drift, *errors = scipy.special.ndtri(shares[1:]).tolist()
+        formulas, parameters = self.result.drawn(rival, np.array(errors))
         tested = band.tested[band.domain.names.index("kappa")].max()
         gap = call("max", STATE["kappa"] - tested, constant(0)) / record.domain["kappa"][1]
         # An unseen change is drawn only downwards: strength that came back would break the law's one peak.
         law = (
             freeze(formulas[record.target])
-            + band.bias * rng.normal()
-            + min(rng.normal(), 0) * band.drift * band.least_size * gap
+            + band.bias * bias
+            + min(drift, 0) * band.drift * band.least_size * gap
         )
         formulas[record.target] = law if "dilation" in record.target else call("max", law, constant(0))
         return formulas, {
@@ -141,16 +148,26 @@ class Plausible:
 
     @cached_property
     def draws(self) -> list[Draw]:
-        rng, draws = np.random.default_rng(self.decision.seed), []
+        """From a Sobol sequence, which fills the tails more evenly than chance would."""
+        vary, draws = self.decision.vary, []
+        sequence = scipy.stats.qmc.Sobol(len(vary) + 3 + _COEFFICIENTS, rng=self.decision.seed).random_base2(
+            13
+        )
         with np.errstate(all="ignore"):
-            for _ in range(20 * DRAWS):
+            for shares in sequence.clip(1e-9, 1 - 1e-9):
                 try:
-                    drawn = self._one(rng)
+                    drawn = self._one(shares[len(vary) :])
                 except InputError:  # a part of it is not finite
                     continue
                 if self._is_physical(drawn):
                     draws.append(
-                        Draw(drawn, {name: rng.uniform(*ends) for name, ends in self.decision.vary.items()})
+                        Draw(
+                            drawn,
+                            {
+                                name: float(low + share * (high - low))
+                                for (name, (low, high)), share in zip(vary.items(), shares, strict=False)
+                            },
+                        )
                     )
                 if len(draws) == DRAWS:
                     return draws

@@ -55,7 +55,7 @@ def write_folder(job: Job, path: Path, laws: Mapping[str, Sequence[Part]], out: 
         for stage in job.stages
     ]
     # A stage that converged does not depend on the limit of cycles.
-    start = _key(runner, inputs.digest(), load, job.solve.model_dump(exclude={"cycles"}))
+    start = _key(FORMAT_VERSION, inputs.digest(), load, job.solve.ratio, job.solve.local, job.solve.removal)
     files = {RUNNER: runner, SCRIPT: _SCRIPT}
     planned = []
     for name, parts in laws.items():
