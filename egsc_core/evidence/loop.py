@@ -106,7 +106,8 @@ def _select(
         problem = extended
         assessment = selector.assess(problem, acquired, 1.0 if acquired[-1].surprising else 0.7)
 
-    withheld = withheld_error(problem, selector.select_in_fold, progress)
+    with selector.arithmetic():  # held throughout, so that no thread lifts another's limit
+        withheld = withheld_error(problem, selector.select_in_fold, progress)
     problem = assessment.problem
     assessment = selector.rule.conclude(problem, assessment, withheld, acquired)
     assessment.doubts += problem.further_doubts(assessment.chosen.fit)

@@ -73,7 +73,7 @@ class Selector:
     def _together(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
         """Each target in turn, with the coefficients of all refitted; and then the first that was corrected again."""
         found: dict[str, Assessment] = {}
-        with self._arithmetic():
+        with self.arithmetic():
             uncorrected = problem, self._baseline(problem)
             problem = self._all_free(problem, uncorrected[1])
         for target in problem.targets:
@@ -127,7 +127,7 @@ class Selector:
         )
 
     @contextmanager
-    def _arithmetic(self) -> Iterator[None]:
+    def arithmetic(self) -> Iterator[None]:
         # The matrices are small: threads only cost time, and make the rounding depend on the machine.
         # Candidates that overflow are expected, and are rejected by their values.
         Selector.threads = Selector.threads or ThreadpoolController()
@@ -136,7 +136,7 @@ class Selector:
 
     def _assess(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
         self.proposals = self.kept.get(problem.target, [])
-        with self._arithmetic():
+        with self.arithmetic():
             training, baseline = self.rule.training(problem), self._baseline(problem)
             problem.check_baseline(baseline)
             verifier, leader = Verifier(problem, baseline, self.rule.amplification), baseline

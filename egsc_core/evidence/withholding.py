@@ -20,9 +20,16 @@ def withheld_error(
 ) -> Withheld:
     """Errors are in the response's units, weighted so that each counts as a typical measurement's."""
     folds, groups, pooled = problem.folds(), [], []
-    for number, fold in enumerate(folds, 1):
-        progress(f"Selecting again without fold {number} of {len(folds)}")
-        assessment = select(problem.without(fold.rows), fold.declared)
+    from joblib import Parallel, delayed
+
+    # Replays run in compiled code that frees the interpreter, so threads help there and nowhere else.
+    together = Parallel(
+        -1 if problem.capacity else 1, require="sharedmem", return_as="generator", pre_dispatch="n_jobs"
+    )
+    progress(f"Selecting again without each of {len(folds)} folds")
+    assessments = together(delayed(select)(problem.without(fold.rows), fold.declared) for fold in folds)
+    for number, (fold, assessment) in enumerate(zip(folds, assessments, strict=True), 1):
+        progress(f"Fold {number} of {len(folds)} is done")
         for name, rows in fold.groups.items():
             held = problem.take(rows)
             fits = (assessment.problem, assessment.chosen.fit), assessment.uncorrected

@@ -17,7 +17,7 @@ from egsc_core.materials import History, driver
 from egsc_core.materials.material import SLOTS
 from egsc_core.materials.rig import ANY_STRESS, Rig
 from egsc_core.materials.softening import STATE_VARIABLES, Law, Laws, pack
-from egsc_core.problem import implied_law, replay_checks, replay_queries
+from egsc_core.problem import implied_law, replay_checks, replay_fitting, replay_queries, replay_residuals
 from egsc_core.problem.base import Fit, Query, Rows
 from egsc_core.problem.constraints import Condition
 from egsc_core.problem.folds import Fold, group_folds
@@ -29,11 +29,6 @@ from egsc_core.problem.targets import MaterialProblem
 
 MIN_TESTS = 3
 _MAX_FOLDS = 7
-_FEATURES = (
-    8  # however smooth, a curve says this much: its modulus, its peak and where that is, its residual ...
-)
-_MAX_ITERATIONS = 16
-_STEP = 1e-6  # of a finite difference, relative
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -192,87 +187,17 @@ class ReplayProblem(MaterialProblem):
         grain = float(np.clip(0.2 * redundancy / len(self.observed), 2e-4, 4e-3))  # a tenth of a nat
         return replace(self.keeping(fit), white=redundancy < 2, leading=fit.misfit, grain=grain)
 
-    def _slopes(self, program: Program, run: Callable[[Array], Array], theta: Array, centre: Array) -> Array:
-        """Finite differences. A coefficient's step moves the law by about a millionth of its size."""
-        gradient = program.linearise(self._sites, theta[: len(program.start)])[1]
-        with np.errstate(all="ignore"):
-            reach = np.nan_to_num(self.scale / np.abs(gradient).max(axis=1), posinf=0.0)
-        sizes = np.concatenate([reach, np.abs(theta[len(reach) :]) + 0.1])
-        sizes = _STEP * np.where(
-            sizes > 0, np.minimum(sizes, np.where(theta, 10 * np.abs(theta), np.inf)), 1.0
-        )
-        sizes[theta + sizes > self.start(program)[1][:, 1]] *= -1
-        slopes = [
-            (self.observe(run(theta + step)) - centre) / size
-            for step, size in zip(np.diag(sizes), sizes, strict=True)
-        ]
-        found = np.nan_to_num(np.array(slopes).reshape(len(theta), len(centre)), posinf=0.0, neginf=0.0)
-        # A parameter that the tests ignore would otherwise wander on the driver's rounding.
-        idle = (
-            np.abs(found * sizes[:, None] / self.sd).max(axis=1, initial=0.0)
-            < 1e-9 * np.abs(centre / self.sd).max()
-        )
-        found[idle & (np.arange(len(theta)) >= len(theta) - len(self.parameters))] = 0.0
-        return found
-
     @cached_property
-    def _sites(self) -> Array:
+    def sites(self) -> Array:
         return np.hstack([self.domain.rim(16), self.domain.spread(48)])
 
     def linearise(self, program: Program, theta: Array) -> tuple[Array, Array]:
         run = self.replayer(program.formula)
         centre = self.observe(run(theta))
-        return centre, self._slopes(program, run, theta, centre)
+        return centre, replay_fitting.slopes_of(self, program, run, theta, centre)
 
     def solve(self, program: Program, start: Array, evaluations: int) -> Fit:
-        run, bounds = self.replayer(program.formula), self.start(program)[1]
-        latest: dict[bytes, Array] = {}
-
-        def predicted(theta: Array) -> Array:
-            if (key := theta.tobytes()) not in latest:
-                latest.clear()
-                latest[key] = self.observe(run(theta))
-            return latest[key]
-
-        def residuals(theta: Array) -> Array:
-            return (predicted(theta) - self.observed) / self.sd
-
-        def jacobian(theta: Array) -> Array:
-            return (self._slopes(program, run, theta, predicted(theta)) / self.sd).T
-
-        misfits: list[float] = []
-
-        def give_up(intermediate_result: Any) -> None:
-            """On a law that, at its present rate, would need many more steps to come near the leader."""
-            misfits.append(2 * intermediate_result.cost)
-            if len(misfits) > 2 and misfits[-1] > 1.2 * self.leading * (misfits[-3] / misfits[-1]) ** 3:
-                raise StopIteration
-
-        # The solver starts strictly inside the bounds, so that is where the start must be finite.
-        theta = np.clip(start, *bounds.T)
-        unit = np.where(theta, np.abs(theta), 1.0)
-        scaled = np.clip(theta / unit, bounds[:, 0] / unit + 1e-7, bounds[:, 1] / unit - 1e-7)
-        theta = scaled * unit
-        if not np.isfinite(residuals(theta)).all():
-            return Fit(program, theta, np.inf, np.zeros((len(theta), len(theta))))
-        if evaluations and len(theta):
-            with np.errstate(all="ignore"):
-                found = scipy.optimize.least_squares(
-                    lambda x: residuals(x * unit),
-                    scaled,
-                    lambda x: jacobian(x * unit) * unit,
-                    bounds.T / unit,
-                    x_scale="jac",
-                    ftol=self.grain,
-                    callback=give_up,
-                    xtol=1e-14,
-                    gtol=None,
-                    max_nfev=min(evaluations, _MAX_ITERATIONS),
-                )
-            slopes = found.jac / unit
-            return Fit(program, np.clip(found.x * unit, *bounds.T), 2 * float(found.cost), slopes.T @ slopes)
-        slopes = jacobian(theta)
-        return Fit(program, theta, float(np.sum(residuals(theta) ** 2)), slopes.T @ slopes)
+        return replay_fitting.solve(self, program, start, evaluations)
 
     def rows(self, fit: Fit) -> Rows:
         return implied_law.rows(self, fit)
@@ -298,7 +223,7 @@ class ReplayProblem(MaterialProblem):
         if not strains.any() or any("dilation" in target for target in self.targets):
             return self
         program = Program(self.baseline, self.domain.names)
-        squares = self.residuals(self.solve(program, self.start(program)[0], _MAX_ITERATIONS)) ** 2
+        squares = self.residuals(self.solve(program, self.start(program)[0], 100)) ** 2
         excess = squares[strains].mean() / max(0.1 * squares[~strains].mean(), 4.0)
         widening = np.sqrt(excess) if excess > 1 else 1.0
         return replace(
@@ -334,34 +259,11 @@ class ReplayProblem(MaterialProblem):
     def folds(self) -> list[Fold]:
         return group_folds("test", self.groups["test"], _MAX_FOLDS)
 
-    def _series(self, residuals: Array) -> list[Array]:
-        """Each specimen's residuals, rows × measured columns."""
-        sizes = [len(s.loading.strains) * len(s.responses) for s in self.specimens]
-        return [
-            part.reshape(len(s.loading.strains), -1)
-            for s, part in zip(self.specimens, np.split(residuals, np.cumsum(sizes)[:-1]), strict=True)
-        ]
-
     def redundancy(self, fit: Fit) -> float:
-        """The integrated autocorrelation of the residuals along the curves, up to its first negative term."""
-        series = self._series(np.nan_to_num(self.residuals(fit)))
-        total = sum(float(np.sum(part**2)) for part in series)
-        if total < 1e-3 * len(self.observed):  # far inside the noise, a pattern is only rounding
-            return 1.0
-        lagged = np.zeros(max(map(len, series)))
-        for part in series:
-            spectrum = np.abs(np.fft.rfft(part, 2 * len(part), axis=0)) ** 2
-            lagged[: len(part)] += np.fft.irfft(spectrum.sum(axis=1))[: len(part)]
-        found = 1 + 2 * float(lagged[1 : np.argmax(np.append(lagged, -1) < 0)].sum()) / total
-        return min(found, max(1.0, len(self.observed) / (_FEATURES * len(self.specimens))))
+        return replay_residuals.redundancy(self, fit)
 
     def design_effect(self, fit: Fit) -> float:
-        """What whole tests share, beyond the redundancy along them."""
-        series = self._series(np.nan_to_num(self.residuals(fit)))
-        total = max(sum(float(np.sum(part**2)) for part in series), 1e-300)
-        return max(
-            1.0, sum(float(np.sum(part.sum(axis=0) ** 2)) for part in series) / total / self.redundancy(fit)
-        )
+        return replay_residuals.design_effect(self, fit)
 
     def objection(self, fit: Fit, baseline: Fit) -> str:
         """A cohesion that rises in step with confinement is friction by another name. By convention, whatever a

@@ -34,6 +34,11 @@ def assign(session: Session, words: Words) -> None:
     assign_model(session.model.grid.zones, _chosen(session, words, live=False), name)
 
 
+@command("zone null")
+def make_null(session: Session, words: Words) -> None:
+    assign_model(session.model.grid.zones, _chosen(session, words), "null")
+
+
 @command("zone property")
 def set_properties(session: Session, words: Words) -> None:
     readers = {"normal": words.vector, "flag-brittle": words.boolean}

@@ -10,6 +10,7 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import scipy
 
 from egsc_core.materials.loadings import COMPONENTS
 from flac_bridge.standin.fish.values import (
@@ -108,6 +109,10 @@ _FUNCTIONS: dict[str, Action] = {
         for name in ("exp", "sqrt", "abs", "sin", "cos", "tan", "sinh", "cosh", "tanh")
     },
     **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan")},
+    **{
+        name: lambda value, name=name: getattr(scipy.special, name)(value)
+        for name in ("erf", "erfc", "gamma")
+    },
     "ln": np.log,
     "log": np.log10,
     "sgn": lambda value: 1 - 2 * (value < 0),
