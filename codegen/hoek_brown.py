@@ -50,10 +50,11 @@ def intact(cohesion: float, friction: float, confinement: float) -> tuple[float,
 
 
 def factors(
-    cohesion: float, friction: float, gsi: float, disturbance: float, confinement: float
+    cohesion: float, friction: float, gsi: float, disturbance: float, confinement: float, mi: float | None
 ) -> tuple[dict[str, float], str]:
-    """On the intact rock's peak, and the working. That on friction multiplies its tangent."""
-    sci, mi = intact(cohesion, friction, confinement)
+    """On the intact rock's peak, and the working. That on friction multiplies its tangent, and may exceed 1."""
+    uniaxial = 2 * cohesion * math.tan(math.radians(45 + friction / 2))
+    sci, mi = (uniaxial, mi) if mi and uniaxial * friction > 0 else intact(cohesion, friction, confinement)
     (mass, angle), (mb, s, a) = (
         equivalent(sci, mi, gsi, disturbance, confinement),
         constants(mi, gsi, disturbance),
@@ -65,4 +66,4 @@ def factors(
         "stiffness": 0.02 + (1 - disturbance / 2) / (1 + math.exp((60 + 15 * disturbance - gsi) / 11)),
     }
     working = f"sigma_ci = {sci:.4g}, mi = {mi:.3g}, mb = {mb:.3g}, s = {s:.3g}, a = {a:.3g}"
-    return {key: min(value, 1.0) for key, value in found.items()}, working
+    return found, working

@@ -143,6 +143,7 @@ def law_file(transfer: Transfer) -> tuple[str, str]:
             keyword: value * transfer.factor(keyword)
             for keyword, value in law.assumed.items()
             if same_rock and keyword.endswith(("cohesion", "friction")) and isinstance(value, int | float)
+            if any(("joint" in keyword) == ("joint" in each) for each in law.formulas)
             if keyword not in set_here and all(keyword in KEYWORDS[model] for model in models)
         },
         tables=tables,

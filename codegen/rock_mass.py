@@ -39,11 +39,11 @@ def _times(keyword: str, value: Formula, factor: float) -> Formula:
 def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], str]:
     """The factors that bring the law's peak to the rock mass's, and how they came about."""
     stated = settings.material or {}
-    if set(stated) != {"gsi", "disturbance"} or not (
+    if set(stated) - {"mi"} != {"gsi", "disturbance"} or not (
         5 <= stated["gsi"] <= 100 and stated["disturbance"] <= 1
     ):
         raise InputError(
-            "--material: give gsi, from 5 to 100, and disturbance, from 0 to 1, and nothing else."
+            "--material: give gsi, from 5 to 100, and disturbance, from 0 to 1; and mi if you wish."
         )
     if settings.confinement is None:
         raise InputError(
@@ -60,7 +60,12 @@ def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], str]:
     values = properties_at(law, kappa, confinement / 2, 0.0)
     peak = strength(0, values, confinement / 2).argmax()
     found, working = hoek_brown.factors(
-        values["cohesion"][peak], values["friction"][peak], stated["gsi"], stated["disturbance"], confinement
+        values["cohesion"][peak],
+        values["friction"][peak],
+        stated["gsi"],
+        stated["disturbance"],
+        confinement,
+        stated.get("mi"),
     )
     origin = f"GSI {stated['gsi']:g} and D {stated['disturbance']:g}, to a confinement of {confinement:g} {law.unit}"
     return found, f" by the Hoek-Brown relations for {origin} ({working}),"
@@ -79,7 +84,7 @@ def reduced(law: Law, settings: Settings, applied: list[str]) -> Law:
     for key, factor in factors.items():
         if key not in _KEYS:
             raise InputError(f"--material: unknown key {key!r}. {suggest(key, _KEYS)}")
-        if not 0 <= factor <= 1 or (key == "stiffness" and not factor):
+        if not origin and (factor > 1 or (key == "stiffness" and not factor)):
             raise InputError(f"--material: {key}={factor:g} is not a reduction. Give a factor of at most 1.")
     needed = {_key(keyword) for keyword in applied} & set(_KEYS)
     if missing := needed - set(factors):

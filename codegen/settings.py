@@ -32,6 +32,15 @@ def _unit(value: Any) -> Any:
     )
 
 
+def _length(value: Any) -> Any:
+    try:
+        return word if (word := str(value).strip().lower()) in ("none", "recorded") else float(word)
+    except ValueError:
+        raise ValueError(
+            f"found {value!r}. Give a number in the model's unit of length, recorded or none."
+        ) from None
+
+
 def _strength(keyword: str) -> str:
     if keyword not in SLOTS:
         raise ValueError(f"{keyword!r} is not a strength property. {suggest(keyword, SLOTS)}")
@@ -55,7 +64,9 @@ RockMass = Annotated[dict[str, Annotated[float, Field(ge=0)]] | None, BeforeVali
 class Settings(Section):
     unit: Unit  # of stress, in the model
     material: RockMass
-    calibration_length: Literal["none", "recorded"] | Positive  # in the model's unit of length
+    calibration_length: Annotated[
+        Literal["none", "recorded"] | Positive, BeforeValidator(_length)
+    ]  # in the model's unit of length
     confinement: Positive | None = None  # the most that matters in the model, for GSI
     properties: Annotated[
         dict[str, float], BeforeValidator(as_pairs)

@@ -187,9 +187,9 @@ def next_tests(
     with reporting_bad_input():
         from egsc_cli.terminal import summarise_plan
         from egsc_core import load_result
-        from egsc_core.problem.schema import Acquisition, validate
+        from egsc_core.problem.schema import OPTIONS, Acquisition, validate
 
-        limits = validate(Acquisition, {"limits": limit or []}, "The options").limits
+        limits = validate(Acquisition, {"limits": limit or []}, OPTIONS).limits
         print(
             summarise_plan(load_result(result).plan(count, limits, float("inf") if spend is None else spend))
         )

@@ -80,7 +80,7 @@ def export(
         from codegen import Settings, prepare
         from egsc_cli.terminal import entry, progress
         from egsc_core import load_result
-        from egsc_core.problem.schema import validate
+        from egsc_core.problem.schema import OPTIONS, validate
 
         given: dict[str, Any] = {
             key: list(value) if isinstance(value, tuple) else value
@@ -88,7 +88,7 @@ def export(
             if key in Settings.model_fields and value not in (None, ())
         }
         with progress():
-            settings = validate(Settings, given, "The options")
+            settings = validate(Settings, given, OPTIONS)
             made = prepare(load_result(result) if result else None, settings)
             path = made.write(out)
         print(*(entry(label, text, 21) for label, text in made.facts.items()), sep="\n")

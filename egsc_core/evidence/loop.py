@@ -92,12 +92,14 @@ def _select(
             break
         query = best_query(assessment.problem, assessment, queries, settings.policy, most - len(acquired) > 1)
         progress(f"Measurement {len(acquired) + 1} of at most {most}")
+        response = None
         try:
             response = measure(dict(query.settings))
             extended = problem.measured(query, response)
         except (Exception, KeyboardInterrupt) as error:
             failure = error
             selector.notes.append(f"The measurement at {dict(query.settings)} failed: {error!r}.")
+            selector.notes += [f"It gave {response!r}, which was not used."] * (response is not None)
             break
         acquired.append(
             score_measurement(assessment.problem, extended.aimed_as(assessment.problem), assessment, query)
@@ -120,7 +122,7 @@ def _select(
         raise failure
     if failure:
         raise MeasurementError(
-            f"{selector.notes[-1]} The error's .result keeps what came before.", result
+            f"A measurement failed: {failure!r}. The error's .result keeps what came before.", result
         ) from failure
     return result
 

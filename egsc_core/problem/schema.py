@@ -21,6 +21,7 @@ from egsc_core.files import read_text
 
 MAX_VARIABLES = 8
 MAX_BUDGET = 100
+OPTIONS = "The options"  # as a source, whose keys are then named as on the command line
 
 Positive = Annotated[float, Field(gt=0)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -290,7 +291,7 @@ def validate(schema: type[S], content: Any, source: str, folder: Path | None = N
         fault = error.errors()[0]
     keys = [str(key + 1) if isinstance(key, int) else key for key in fault["loc"]]
     keys = [key for key in keys if key not in ("float", "str", "int", "constrained-float") and "[" not in key]
-    place = f"[{keys[0]}] {'.'.join(keys[1:])}".strip() if keys else "top level"
+    place = f"[{keys[0]}] {'.'.join(keys[1:])}".strip() if keys else ""
     if fault["type"] == "missing":
         cause = "this is required, and missing."
     elif fault["type"] == "string_pattern_mismatch":  # the text may be a secret, so it is not quoted
@@ -299,4 +300,6 @@ def validate(schema: type[S], content: Any, source: str, folder: Path | None = N
         cause = fault["msg"].removeprefix("Value error, ")
     else:
         cause = f"found {repr(fault['input'])[:120]}. {fault['msg'].partition(' or instance of')[0]}."
-    raise InputError(f"{source}, {place}: {cause}")
+    if source == OPTIONS and keys:
+        raise InputError(f"--{keys[0].replace('_', '-')}: {cause}")
+    raise InputError(f"{source}{place and ', '}{place}: {cause}")

@@ -220,7 +220,7 @@ def variation(specimen: Specimen, stress: float, strain: float, units: Units) ->
     columns = {
         key: values * stretch for key, values in specimen.columns.items() if key not in specimen.responses
     }
-    changed = spec.model_copy(update=changes | {"columns": {}})
+    changed = spec.model_copy(update=changes | {"columns": {}, "compression": "positive"})
     return build_specimen(changed, specimen.name, specimen.place, specimen.material, columns, units)
 
 

@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 
 from egsc_core.arrays import Array
-from egsc_core.errors import InputError, suggest
+from egsc_core.errors import InputError
 from egsc_core.files import write_text
 from egsc_core.formula import Program
 from flac_bridge.decisions.plausible import Draw, Plausible
 from flac_bridge.decisions.surrogate import LAW, Fitted, chosen_draws, features_of, fitted
-from flac_bridge.jobs.excavation import Excavation, Solver, response_names
+from flac_bridge.jobs.excavation import Excavation, Solver
 
 FILE_NAME, FORMAT_VERSION = "decision.json", 1
 UNTESTED, MESH, NOISE = "plastic strains far beyond the tests", "the mesh", "the solver's noise"
@@ -128,18 +128,11 @@ def _judged(
 def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Path) -> Verdict:
     """`excavation` has run the selected law. Writes `decision.json`."""
     job, path, decision = plausible.job, plausible.path, plausible.decision
-    if unknown := set(decision.limits) - set(response_names(job)):
-        raise InputError(
-            f"{path}, [decision] limits: unknown response {min(unknown)!r}. {suggest(min(unknown), response_names(job))}"
-        )
     law, stage = decision.law, excavation.last_converged(decision.law)
     features = features_of(
         plausible, excavation.fields(law, stage) if stage > 0 else None, excavation.laws[law][plausible.first]
     )
-    if (count := decision.runs - 2 - bool(decision.mesh)) < len(decision.vary) + 4:
-        raise InputError(
-            f"{path}, [decision] runs: at least {decision.runs - count + len(decision.vary) + 4} are needed."
-        )
+    count = plausible.count
     chosen, (formulas, parameters) = chosen_draws(features, count), plausible.nominal.drawn
     draws = {f"draw_{index}": plausible.draws[index] for index in chosen}
     rerun = Draw(({target: (1 + 1e-6) * formula for target, formula in formulas.items()}, parameters))

@@ -16,6 +16,7 @@ from egsc_core.evidence.prover import prove
 from egsc_core.formula import Program, constant
 from egsc_core.formula.tree import call, freeze
 from egsc_core.materials.material import STRENGTHS, limits_of
+from flac_bridge.jobs.excavation import response_names
 from flac_bridge.jobs.laws import Part, part_of, source_of
 from flac_bridge.jobs.schema import Job
 
@@ -58,6 +59,13 @@ class Plausible:
                 raise InputError(
                     f"{path}, [decision] vary: {name} must run from low to high, and the law must have it."
                 )
+        if unknown := set(self.decision.limits) - set(known := response_names(job)):
+            raise InputError(
+                f"{path}, [decision] limits: unknown response {min(unknown)!r}. {suggest(min(unknown), known)}"
+            )
+        self.count = self.decision.runs - 2 - bool(self.decision.mesh)  # of the draws that are run
+        if (short := len(self.decision.vary) + 4 - self.count) > 0:
+            raise InputError(f"{path}, [decision] runs: at least {self.decision.runs + short} are needed.")
         self.nominal = Draw((result.formulas, result.parameters))
 
     def law(self, draw: Draw) -> Law:

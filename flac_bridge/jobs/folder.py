@@ -78,6 +78,10 @@ def write_folder(job: Job, path: Path, laws: Mapping[str, Sequence[Part]], out: 
         "stages": stages,
         "laws": planned,
     }
+    if clash := set(inputs.files) & {PLAN, *files, "stages.csv", "report.html"}:
+        raise InputError(
+            f"{path}, [model] files: the job needs the name {min(clash)} for its own file. Rename yours."
+        )
     _require_ours(out, [path, *inputs.names])
     for name, text in {PLAN: json.dumps(plan, indent=1) + "\n", **files}.items():
         write_text(out / name, text)

@@ -79,6 +79,13 @@ def test_the_energy_of_a_band_is_freed_from_the_mesh(tmp_path):
     assert max(unscaled) > 3 * min(unscaled)
 
 
+def test_a_stated_mi_gives_the_published_values_for_it():
+    cohesion, friction = 50 / (2 * 3**0.5), 30
+    found = hoek_brown.factors(cohesion, friction, 45, 0, 1.35, mi=10)[0]
+    angle = np.degrees(np.arctan(found["friction"] * np.tan(np.radians(friction))))
+    assert (found["cohesion"] * cohesion, angle) == pytest.approx((0.58, 47.16), abs=0.05)
+
+
 def test_hoek_browns_own_example():
     """Hoek, Carranza-Torres and Corkum (2002): σci = 50 MPa, mi = 10, GSI = 45, in a tunnel at 100 m."""
     mb, s, a = hoek_brown.constants(10, 45, 0)
