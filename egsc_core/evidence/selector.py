@@ -33,6 +33,7 @@ class Selector:
         self.rule, self.sources, self.seed = rule, list(sources), seed
         self.proposals: list[Correction] = []
         self.kept: dict[str, list[Correction]] = {}  # the proposals for each target
+        self.leading: list[Correction] = []  # of the last search: more than are carried on
         self.notes: list[str] = []
 
     def assess(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
@@ -135,6 +136,22 @@ class Selector:
             yield
 
     def _assess(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
+        """The search may be on fewer observations. Its leading candidates are then judged on all."""
+        assessment = self._search(few := problem.abridged(), acquired, effort)
+        if few is not problem:
+            with self.arithmetic():
+                starts = assessment.baseline.fit, assessment.chosen.fit
+                baseline, leader = (
+                    self.rule.training(problem).solve(fit.program, fit.theta, 100) for fit in starts
+                )
+                verifier = Verifier(problem, baseline, self.rule.amplification)
+                assessment = self.rule.assess(
+                    problem.starting_from(leader), self.leading or self.proposals, verifier, acquired
+                )
+        assessment.problem, assessment.uncorrected = problem, (problem, assessment.baseline.fit)
+        return assessment
+
+    def _search(self, problem: Problem, acquired: Sequence[Measurement], effort: float) -> Assessment:
         self.proposals = self.kept.get(problem.target, [])
         with self.arithmetic():
             training, baseline = self.rule.training(problem), self._baseline(problem)
@@ -164,7 +181,8 @@ class Selector:
                     problem.starting_from(leader), self.proposals, verifier, acquired
                 )
                 if self.rule.searches_again:
-                    self._carry(assessment, problem.capacity // 3 if problem.capacity else _CARRIED)
+                    self.leading = self._ranked(assessment)[: problem.capacity or _CARRIED]
+                    self.proposals = self.leading[: problem.capacity and problem.capacity // 3]
                 before, leader = leader.misfit, assessment.chosen.fit
                 closest = min(candidate.fit.misfit for candidate in assessment.candidates)
                 # A further pass is worth its cost after a gain of a fifth, or one far beyond chance.
@@ -173,14 +191,13 @@ class Selector:
                 if settled or before < 1e-3 * len(problem.observed):
                     break
         self.kept[problem.target] = self.proposals
-        assessment.problem, assessment.uncorrected = problem, (problem, assessment.baseline.fit)
         return assessment
 
-    def _carry(self, assessment: Assessment, count: int) -> None:
-        """Keep the leading candidates, as fitted, for the next search to build on."""
+    def _ranked(self, assessment: Assessment) -> list[Correction]:
+        """The leading candidates, as fitted, for the next search to build on."""
         ranked = sorted(assessment.candidates, key=lambda c: (c is not assessment.chosen, -c.score))
-        kept = [c for c in ranked if not c.is_baseline and np.isfinite(c.score)][:count]
-        self.proposals = [c.correction.updated(c.fit.program, c.fit.theta) for c in kept]
+        kept = [c for c in ranked if not c.is_baseline and np.isfinite(c.score)][:_CARRIED]
+        return [c.correction.updated(c.fit.program, c.fit.theta) for c in kept]
 
     def _propose(self, brief: Brief) -> None:
         """Ask each source in turn. A structure that is proposed again keeps its first source."""

@@ -221,6 +221,10 @@ class Problem(ABC):
         """The problem, with the forward model's own parameters starting where this fit left them."""
         return self
 
+    def abridged(self) -> Self:
+        """Enough of the observations to search on, where all would be too costly. The fits that are judged use all."""
+        return self
+
     def check_baseline(self, fit: Fit) -> None:  # noqa: B027
         """Raise if the fitted baseline shows that the observations say nothing of the law."""
 

@@ -29,6 +29,7 @@ from egsc_core.problem.targets import MaterialProblem
 
 MIN_TESTS = 3
 _MAX_FOLDS = 7
+_SEARCHED = 8  # laboratory tests
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -237,6 +238,25 @@ class ReplayProblem(MaterialProblem):
             for s in self.specimens
         ]
         return np.concatenate(kinds)
+
+    def abridged(self) -> Self:
+        """Of many laboratory tests, those that differ most in their stress, reach, attributes and properties."""
+        batch = self.rig.batch
+        if batch.held.any(axis=1).sum() <= _SEARCHED:
+            return self
+        reaches = [np.abs(specimen.loading.strains).max() for specimen in self.specimens]
+        traits = np.column_stack(
+            [batch.initial_stress, batch.held, batch.attributes, self.properties({}).clip(max=1e300), reaches]
+        )
+        traits /= np.where(spans := np.ptp(traits, axis=0), spans, 1.0)
+        chosen, distances = [len(traits) - 1], np.full(len(traits), np.inf)
+        while len(chosen) < _SEARCHED:
+            distances = np.minimum(distances, np.linalg.norm(traits - traits[chosen[-1]], axis=1))
+            distances[chosen] = -1.0
+            chosen.append(int(distances.argmax()))
+        return self.take(
+            np.flatnonzero(np.isin(np.searchsorted(batch.first, self.owners, side="right") - 1, chosen))
+        )
 
     def check_baseline(self, fit: Fit) -> None:
         if implied_law.reached(self, fit) == 0:

@@ -29,10 +29,12 @@ properties = { young = 2e4, poisson = 0.25, tension = 3 }
 KAPPA = np.linspace(0, 0.012, 13)
 
 
-def problem(folder, laws, text, columns=("deviator",), scatter=0.0, denser=1, rows=41):
+def problem(
+    folder, laws, text, columns=("deviator",), scatter=0.0, denser=1, rows=41, confinements=(2, 10, 25)
+):
     rng, strain = np.random.default_rng(0), np.linspace(0, 0.02, rows)
     folder.mkdir(exist_ok=True)
-    for pc in (2, 10, 25):
+    for pc in confinements:
         history, share = (
             replay(Material("strain-softening", ROCK | laws), triaxial(strain, pc)),
             1 + scatter * rng.normal(),
@@ -101,6 +103,20 @@ parameters = { d = 8 }
 COHESION = (
     'parameters = { friction = 33 }\n[baseline]\ntarget = "cohesion"\nformula = "c"\nparameters = { c = 6 }\n'
 )
+
+
+def test_many_tests_are_searched_by_a_few_and_fitted_by_all(tmp_path):
+    loaded = problem(
+        tmp_path,
+        {"cohesion": "3 + 6*exp(-kappa/0.003)", "friction": 35},
+        COHESION + FORMS,
+        confinements=range(1, 21),
+    )
+    stresses = [each.spec.confinement for each in loaded.abridged().specimens]
+    assert (len(stresses), min(stresses), max(stresses)) == (8, 1, 20)
+    result = select(loaded)
+    assert len(result.record.material.tests) == 20
+    assert result.law(kappa=KAPPA) == pytest.approx(3 + 6 * np.exp(-KAPPA / 0.003), abs=0.04)
 
 
 def test_hardening_before_the_peak(tmp_path):
