@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from codegen.law import is_angle, is_stress
 from codegen.text import render
 from egsc_core.arrays import Array
 from egsc_core.formula import Formula, Program
-from egsc_core.materials import Material, replay, strain_path
+from egsc_core.materials import History, Material, replay, strain_path
 from egsc_core.materials.loadings import COMPONENTS
 from egsc_core.materials.material import COUNTERS, KEYWORDS, SLOTS, STRENGTHS
 from egsc_core.materials.rig import ANY_STRESS, PLASTIC_STRAINS
@@ -73,18 +73,36 @@ def carried_tension(columns: Mapping[str, Array]) -> dict[str, Array]:
     return found
 
 
-def _expected(case: Case) -> tuple[dict[str, Array], dict[str, float]]:
-    """Each column, and its tolerance."""
+def _replayed(case: Case) -> History:
     steps = np.repeat([phase.strain for phase in case.phases], [phase.steps for phase in case.phases], axis=0)
     loading = strain_path(np.cumsum(steps, axis=0), [-case.pressure] * 3 + [0.0] * 3)
-    history, model = replay(case.material, loading, limits=case.limits), case.material.model
+    return replay(case.material, loading, limits=case.limits)
+
+
+def steady(case: Case) -> Case:
+    """A strength that rises steeply with confinement overshoots from step to step, and roundoff grows. No two solvers
+    agree for long then, so the case ends before that shows."""
+    stress, nudged = (_replayed(replace(case, pressure=case.pressure * by)).stress for by in (1, 1 + 1e-13))
+    apart = np.abs(nudged - stress).max(axis=1) > 0.01 * _TOLERANCE * np.abs(stress).max()
+    if not apart.any():
+        return case
+    firsts = np.cumsum([0, *(phase.steps for phase in case.phases)])
+    lefts = zip(case.phases, (apart.argmax() - firsts).tolist(), strict=False)
+    phases = [Phase(min(phase.steps, left), phase.strain) for phase, left in lefts if left > 0]
+    return replace(case, name=f"{case.name}, until roundoff would grow", phases=phases)
+
+
+def _expected(case: Case) -> tuple[dict[str, Array], dict[str, float]]:
+    """Each column, and its tolerance."""
+    history, model = _replayed(case), case.material.model
+    longest = max(np.abs(phase.strain).max() for phase in case.phases)
     columns = {"state": history["state"], **{name: history[name] * case.factor for name in _STRESSES}}
     level = np.abs(history.stress).max() * case.factor
     tolerances = {"state": 0.0, **dict.fromkeys(_STRESSES, _TOLERANCE * level)}
     for counter, name in zip(COUNTERS.get(model, ()), PLASTIC_STRAINS, strict=False):
         columns[counter], tolerances[counter] = (
             history[name],
-            _TOLERANCE * max(history[name].max(), np.abs(steps).max()),
+            _TOLERANCE * max(history[name].max(), longest),
         )
     columns |= {
         name: history[name] * (1 if is_angle(name) else case.factor)
@@ -138,10 +156,15 @@ def _content(case: Case | FunctionCase, columns: Mapping[str, Array]) -> dict[st
     }
 
 
+def digest_of(text: str) -> str:
+    return hashlib.sha256("\n".join(text.splitlines()).encode()).hexdigest()[:16]
+
+
 def check_files(
-    cases: Sequence[Case | FunctionCase], unit: str, called: Sequence[str] = ()
+    cases: Sequence[Case | FunctionCase], unit: str, called: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """The deck, the expected values and their tolerances, by file name. `called` are the texts that it calls."""
+    """The deck, the expected values and their tolerances, by file name. `called` are the files that it calls."""
+    calls = {name: digest_of(text) for name, text in (called or {}).items()}
     expected = [
         _expected(case)
         if isinstance(case, Case)
@@ -149,9 +172,7 @@ def check_files(
         for case in cases
     ]
     contents = [_content(case, columns) for case, (columns, _) in zip(cases, expected, strict=True)]
-    digest = hashlib.sha256("".join([render(DECK, cases=contents, digest=""), *called]).encode()).hexdigest()[
-        :16
-    ]
+    digest = digest_of("".join([render(DECK, cases=contents, digest=""), *calls.values()]))
     stream = io.StringIO()
     names = list({name: None for columns, _ in expected for name in columns})
     writer = csv.DictWriter(stream, ["case", "step", *names], lineterminator="\n")
@@ -166,7 +187,13 @@ def check_files(
         {"name": case.name, "tolerances": {name: float(tolerances[name]) for name in columns}}
         for case, (columns, tolerances) in zip(cases, expected, strict=True)
     ]
-    manifest = {"format_version": FORMAT_VERSION, "digest": digest, "unit": unit, "cases": listed}
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "digest": digest,
+        "calls": calls,
+        "unit": unit,
+        "cases": listed,
+    }
     return {
         DECK: render(DECK, cases=contents, digest=digest),
         EXPECTED: stream.getvalue(),

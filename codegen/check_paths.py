@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from codegen.check_deck import Case, Phase
+from codegen.check_deck import Case, Phase, steady
 from codegen.law import is_angle
 from codegen.transfer import ELASTIC, Transfer, governed
 from codegen.zone_size import GROWTH
@@ -40,11 +40,8 @@ def _background(transfer: Transfer, model: str) -> dict[str, Any]:
     ]
     size = max([*sizes, 0.0]) or max(np.nan_to_num(law.limits[1], posinf=0).max(), 1.0)
     on_joint = any(key.startswith("joint") for key in law.formulas)
-    limit = np.max(
-        [law.values(key, np.linspace(0, 1, 1000) ** 4).max() for key in law.formulas if "dilation" in key]
-        or [0.0]
-    )
-    friction = min(max(35.0, float(np.nan_to_num(limit))), 89.0)
+    dilations = [transfer.span(key)[1] + 1 for key in (*law.formulas, *transfer.numbers) if "dilation" in key]
+    friction = min(max([35.0, *dilations]), 89.0)
     given = {
         "cohesion": size * (100 if on_joint else 1),
         "friction": friction,
@@ -58,6 +55,9 @@ def _background(transfer: Transfer, model: str) -> dict[str, Any]:
         "joint-dilation": 0.0,
     }
     known = {key: float(v) for key, v in {**law.assumed, **law.fitted}.items() if isinstance(v, int | float)}
+    for joint in ("", "joint-"):  # the zone's own must suit what the export sets
+        if (least := transfer.span(f"{joint}friction")[0]) < known.get(f"{joint}dilation", 0.0):
+            known[f"{joint}dilation"] = 0.9 * least
     moduli = {key: known[key] for key in ELASTIC if key in known} or {"young": 2000 * size, "poisson": 0.25}
     if transfer.length:  # stiff enough for the zone not to snap back
         steepest = max(each.steepest for each in transfer.softenings.values())
@@ -117,7 +117,7 @@ def cases_for(transfer: Transfer, call: str) -> list[Case]:
                     },
                 )
             )
-    return cases
+    return [steady(case) for case in cases] if transfer.callbacks else cases
 
 
 def _confinements(

@@ -108,7 +108,7 @@ def _finished(
     summary: dict[str, Any],
     cases: Sequence[Case | FunctionCase],
 ) -> Export:
-    files |= check_files(cases, settings.unit, [files[LAW]]) if cases else {}
+    files |= check_files(cases, settings.unit, {LAW: files[LAW]}) if cases else {}
     content = {
         "format_version": FORMAT_VERSION,
         "name": name,

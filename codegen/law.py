@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +16,8 @@ from egsc_core.errors import InputError, suggest
 from egsc_core.evidence.prover import prove
 from egsc_core.formula import Formula, Program, constant, parse, to_text, variable
 from egsc_core.formula.calculus import derivative
-from egsc_core.formula.tree import freeze, substitute
-from egsc_core.materials.material import KEYWORDS, SOFTENING_MODELS
+from egsc_core.formula.tree import add, call, freeze, substitute
+from egsc_core.materials.material import KEYWORDS, SLOTS, SOFTENING_MODELS, STRENGTHS, Material
 from egsc_core.materials.softening import STATE_VARIABLES
 from egsc_core.problem import Domain, schema
 from egsc_core.problem.constraints import conditions
@@ -47,6 +48,8 @@ class Law:
     facts: Mapping[str, str]  # for the header, by their labels
     fitted: Mapping[str, float] = field(default_factory=dict)
     assumed: Mapping[str, Any] = field(default_factory=dict)
+    # Those of the assumed properties that follow laws, each with the plastic strain after which it is constant.
+    known: Mapping[str, tuple[Formula, float]] = field(default_factory=dict)
     model: str | None = None
     heals: bool = False
     tested: Ranges = field(default_factory=dict)  # the confinements of the tests, where they are known
@@ -104,7 +107,7 @@ def law_of(result: Result, settings: Settings, drawn: Drawn | None = None) -> La
     """`drawn` is one of the laws that the result finds plausible, in place of its own."""
     record, facts = result.record, provenance(result, settings)
     formulas, parameters = drawn or (result.formulas, result.parameters)
-    if settings.formula or settings.domain:
+    if settings.formula or settings.domain or settings.also:
         raise InputError("Give a result or a --formula with its --domain, not both.")
     if (material := record.material) is None:
         points = np.array(record.observations.points)
@@ -131,16 +134,50 @@ def law_of(result: Result, settings: Settings, drawn: Drawn | None = None) -> La
         )
     if material.undetermined:
         facts["Undetermined"] = f"The tests cannot determine {' or '.join(material.undetermined)}."
+    known, properties = _known_laws(result), declared.get("properties", {})
+    zeros = [
+        key for key in KEYWORDS[material.model] if key in STRENGTHS and key.endswith(("dilation", "tension"))
+    ]
+    zeros = [key for key in zeros if key not in (*formulas, *parameters, *known)]
+    law = _bound(
+        result, {key: formula for key, (formula, _) in known.items()} | formulas, bound, facts, reached
+    )
     return replace(
-        _bound(result, formulas, bound, facts, reached),
+        law,
+        formulas={key: law.formulas[key] for key in formulas},
+        known={
+            key: (law.formulas[key] / settings.scale, end / per_fraction) for key, (_, end) in known.items()
+        },
         fitted=parameters,
         length=declared.get("calibration_length"),
         extrapolated=drawn is not None,
-        assumed=declared.get("properties", {}),
+        assumed=dict.fromkeys(zeros, 0.0) | properties,
         model=material.model,
         heals=declared.get("heals", False),
         tested=_tested(record.problem["tests"], [each.settings["stress"] for each in record.acquired]),
     )
+
+
+def _known_laws(result: Result) -> dict[str, tuple[Formula, float]]:
+    """The tables and formulas among the problem's known properties, and where each ends in plastic strain."""
+    record, kappa, found = result.record, STATE["kappa"], {}
+    declared = record.problem["material"]
+    for slot, law in Material(
+        declared["model"], declared.get("properties", {}), list(record.domain)
+    ).laws.items():
+        keyword = next(key for key in SLOTS if SLOTS[key] == slot)
+        if keyword in result.formulas:
+            continue
+        if isinstance(law, Formula):
+            end = record.domain.get("kappa", (0.0, 0.0))[1] * ("kappa" in law.variables)
+            found[keyword] = substitute(law, {"kappa": call("min", kappa, constant(end))} if end else {}), end
+        else:
+            pieces = (
+                (y1 - y0) / (x1 - x0) * call("min", call("max", kappa - x0, constant(0)), constant(x1 - x0))
+                for (x0, y0), (x1, y1) in pairwise(law.tolist())
+            )
+            found[keyword] = add(constant(law[0, 1]), *pieces), float(law[-1, 0])
+    return found
 
 
 def _tested(tests: list[dict[str, Any]], acquired: list[float]) -> Ranges:
@@ -234,20 +271,25 @@ def typed_law(settings: Settings) -> Law:
         raise InputError("Give a result's folder, or a --formula and the --property that it governs.")
     if settings.bind:
         raise InputError("--bind is for a result. Write a typed formula in kappa, s3 and sn.")
-    formula = settings.scale * parse(settings.formula, STATE, "--formula")
+    if settings.property in settings.also:
+        raise InputError(f"--also: {settings.property} is the --property, and has the --formula.")
+    formulas = {settings.property: settings.scale * parse(settings.formula, STATE, "--formula")}
+    formulas |= {key: parse(text, STATE, f"--also {key}") for key, text in settings.also.items()}
     if unknown := set(settings.domain) - set(STATE):
         raise InputError(f"--domain: {min(unknown)!r} is not one of kappa, s3 and sn.")
-    if missing := formula.variables - set(settings.domain):
+    if missing := {name for each in formulas.values() for name in each.variables} - set(settings.domain):
         raise InputError(f"State where the formula holds: --domain {min(missing)}=LOW:HIGH.")
     if settings.domain.get("kappa", (0.0,))[0] != 0:
         raise InputError("--domain: a zone starts with no plastic strain, so kappa must start at 0.")
-    formulas = {settings.property: formula}
-    unit = _unit(formulas, settings)
+    unit, text = (
+        _unit(formulas, settings),
+        "; ".join(f"{key} = {to_text(each)}" for key, each in formulas.items()),
+    )
     facts = {
-        "Law": f"{settings.property} = {to_text(formula)}, with stresses in {unit}",
+        "Law": f"{text}, with stresses in {unit}",
         "Status": "TYPED by the user. Its physics is checked, but egsc has seen no evidence for it.",
         "Domain": _spans(settings.domain),
-        "Formula SHA-256": hashlib.sha256(str(formula).encode()).hexdigest(),
+        "Formula SHA-256": hashlib.sha256(text.encode()).hexdigest(),
     }
     reached = settings.domain.get("kappa", (0.0, math.inf))[1]
     return _verified(Law(formulas, dict(settings.domain), unit, "typed", reached, facts), settings)

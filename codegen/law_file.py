@@ -1,6 +1,7 @@
 """`law.dat`, which puts a law on the zones of a model, or defines it as a FISH function."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from codegen.fish import parameter_names, to_fish
 from codegen.law import is_angle
 from codegen.text import number, quoted, render
 from codegen.transfer import ELASTIC, Transfer, governed
-from codegen.zone_size import GROWTH, properties_at
+from codegen.zone_size import GROWTH
 from egsc_core import Result
 from egsc_core.formula.tree import freeze
 from egsc_core.materials import Material
@@ -56,11 +57,7 @@ def _snap_back_limits(transfer: Transfer) -> list[dict[str, Any]]:
         moduli = {"young": number(9 * bulk * shear / (3 * bulk + shear)), "shear": number(shear)}
     dilation = number(numbers["dilation"]) if "dilation" in numbers else "zone.prop(z_, 'dilation')"
     if "dilation" in transfer.law.formulas:
-        dilation = number(
-            properties_at(
-                transfer.law, np.linspace(0, max(transfer.ends.values(), default=0), 500), 0.0, 0.0
-            )["dilation"].max()
-        )
+        dilation = number(transfer.span("dilation")[1])
     for measure, each in transfer.softenings.items():
         own = each.friction is not None and "friction" not in numbers
         limits.append(
@@ -72,6 +69,31 @@ def _snap_back_limits(transfer: Transfer) -> list[dict[str, Any]]:
             }
         )
     return [limit for limit in limits if limit["fall"]]
+
+
+def _clashes(transfer: Transfer) -> list[tuple[str, str]]:
+    """What FLAC3D would stop at later: a FISH test of a zone's own properties, and the fault in words."""
+    found = []
+    for joint in ("", "joint-"):
+        friction, dilation = f"{joint}friction", f"{joint}dilation"
+        (least, _), (_, most) = transfer.span(friction), transfer.span(dilation)
+        if math.isfinite(least) and not math.isfinite(most):
+            fault = f"a {dilation} above the least {friction} of this law, {least:.4g}"
+            found.append((f"zone.prop(z_, '{dilation}') > {number(least + 1e-9)}", fault))
+        if math.isfinite(most) and not math.isfinite(least) and dilation not in transfer.callbacks:
+            fault = f"a {friction} below the greatest {dilation} of this law, {most:.4g}"
+            found.append((f"zone.prop(z_, '{friction}') < ({number(most - 1e-9)})", fault))
+    if "tension" in transfer.tables:
+        found.append(
+            ("zone.prop(z_, 'flag-brittle')", "flag-brittle on, which cannot go with a table of tension")
+        )
+    return found
+
+
+def _unscaled(transfer: Transfer) -> list[str]:
+    """The properties that would have to share the scaling of its laws, if a zone had tables for them."""
+    ours = {name for keyword in (*transfer.law.formulas, *transfer.numbers) for name in governed(keyword)}
+    return [key for key in STRENGTHS if MEASURES[SLOTS[key]] in transfer.softenings and key not in ours]
 
 
 def header(transfer: Transfer) -> dict[str, str]:
@@ -146,6 +168,8 @@ def law_file(transfer: Transfer) -> tuple[str, str]:
             if any(("joint" in keyword) == ("joint" in each) for each in law.formulas)
             if keyword not in set_here and all(keyword in KEYWORDS[model] for model in models)
         },
+        clashes=_clashes(transfer),
+        unscaled=_unscaled(transfer),
         tables=tables,
         length=transfer.length,
         limits=_snap_back_limits(transfer),

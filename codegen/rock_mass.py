@@ -13,7 +13,7 @@ from codegen.settings import Settings
 from codegen.zone_size import properties_at, strength
 from egsc_core.errors import InputError, suggest
 from egsc_core.formula import Formula, constant
-from egsc_core.formula.tree import call
+from egsc_core.formula.tree import call, substitute
 from egsc_core.materials.material import SLOTS
 from egsc_core.units import conversion
 
@@ -36,8 +36,9 @@ def _times(keyword: str, value: Formula, factor: float) -> Formula:
     return factor * value
 
 
-def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], str]:
-    """The factors that bring the law's peak to the rock mass's, and how they came about."""
+def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], Formula, str]:
+    """The factors that bring the law's peak to the rock mass's; the share of that peak's cohesion that is left at each
+    plastic strain; and how the factors came about."""
     stated = settings.material or {}
     if set(stated) - {"mi"} != {"gsi", "disturbance"} or not (
         5 <= stated["gsi"] <= 100 and stated["disturbance"] <= 1
@@ -58,7 +59,11 @@ def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], str]:
     confinement = settings.confinement / conversion(law.unit, settings.unit)
     kappa = law.domain.get("kappa", (0.0, 0.0))[1] * np.linspace(0, 1, 2001) ** 2
     values = properties_at(law, kappa, confinement / 2, 0.0)
-    peak = strength(0, values, confinement / 2).argmax()
+    peak = (intact := strength(0, values, confinement / 2)).argmax()
+    if confinement < 1e-4 * intact[peak]:
+        raise InputError(
+            f"--confinement {settings.confinement:g} is next to nothing for this rock. Give it in {settings.unit}."
+        )
     found, working = hoek_brown.factors(
         values["cohesion"][peak],
         values["friction"][peak],
@@ -67,19 +72,30 @@ def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], str]:
         confinement,
         stated.get("mi"),
     )
+    mass = {
+        key: np.array(_times(key, constant(values[key][peak]), found[key]).value)
+        for key in ("cohesion", "friction")
+    }
+    if strength(0, mass, confinement / 2) > 1.05 * intact[peak]:
+        raise InputError(
+            "--material: with that mi the rock mass would be stronger than the rock that was tested."
+        )
+    middle = {"s3": constant(float(np.clip(confinement / 2, *law.limits[:, 0])))}
+    cohesion = substitute(law.formulas.get("cohesion", constant(values["cohesion"][peak])), middle)
+    left = call("min", cohesion / values["cohesion"][peak], constant(1))
     origin = f"GSI {stated['gsi']:g} and D {stated['disturbance']:g}, to a confinement of {confinement:g} {law.unit}"
-    return found, f" by the Hoek-Brown relations for {origin} ({working}),"
+    return found, left, f" by the Hoek-Brown relations for {origin} ({working}),"
 
 
 def reduced(law: Law, settings: Settings, applied: list[str]) -> Law:
     """`applied` are the properties that the export sets, each of which needs its factor."""
-    factors, origin = settings.material, ""
+    factors, left, origin = settings.material, constant(1), ""
     if factors is None:
         return law.noting(
             "Material", "INTACT: the zones are the tested material. A rock mass may be ten times weaker."
         )
     if uses_gsi(settings):
-        found, origin = by_gsi(law, settings)
+        found, left, origin = by_gsi(law, settings)
         factors = {key: found.get(key, 1.0) for key in map(_key, applied) if key in _KEYS}
     for key, factor in factors.items():
         if key not in _KEYS:
@@ -100,7 +116,7 @@ def reduced(law: Law, settings: Settings, applied: list[str]) -> Law:
     def numbers(given: Mapping[str, Any]) -> dict[str, Any]:
         return {
             keyword: _times(keyword, constant(value), factors[_key(keyword)]).value
-            if _key(keyword) in factors
+            if _key(keyword) in factors and isinstance(value, int | float)
             else value
             for keyword, value in given.items()
         }
@@ -108,6 +124,13 @@ def reduced(law: Law, settings: Settings, applied: list[str]) -> Law:
     formulas = {
         keyword: _times(keyword, formula, factors[keyword]) for keyword, formula in law.formulas.items()
     }
+    if left.variables and factors["friction"] > 1.001:
+        # Else, with its cohesion gone, the broken mass would be stronger than the broken specimen.
+        own = law.formulas.get("friction") or constant({**law.assumed, **law.fitted}["friction"])
+        formulas["friction"] = (
+            call("atan", (1 + (factors["friction"] - 1) * left) * call("tan", own * _DEGREE)) / _DEGREE
+        )
+        origin += " with the gain in friction lost as cohesion is, and"
     stated = ", ".join(
         f"{'the tangent of ' * is_angle(key)}{key} times {factor:.4g}"
         for key, factor in factors.items()

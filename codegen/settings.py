@@ -83,6 +83,7 @@ class Settings(Section):
     csv: bool = False
     # For a typed formula, or the law of a problem on a table.
     formula: str | None = None
+    also: Annotated[dict[Annotated[str, AfterValidator(_strength)], str], BeforeValidator(as_pairs)] = {}
     domain: Ranges = {}
     property: Annotated[str, AfterValidator(_strength)] | None = None
     law_unit: Unit | None = None

@@ -32,6 +32,10 @@ def with_tails(law: Law, residuals: Mapping[str, float]) -> tuple[Law, dict[str,
     return law, ends
 
 
+def _starts_above(law: Law, keyword: str, residual: float) -> bool:
+    return law.formulas[keyword].variables == {"kappa"} and law.values(keyword, np.zeros(1))[0] >= residual
+
+
 def _with_tail(law: Law, keyword: str, residual: float | None) -> tuple[Law, float]:
     formula, kappa, verified = law.formulas[keyword], STATE["kappa"], law.domain["kappa"][1]
     last, unit = min(law.reached, verified), "degrees" if is_angle(keyword) else law.unit
@@ -68,6 +72,9 @@ def _with_tail(law: Law, keyword: str, residual: float | None) -> tuple[Law, flo
             1 + float(np.max(np.maximum(final - residual, 0) / np.maximum(rates, 1e-3 * rates.max())))
         )
     if residual is not None:
-        held = call("max", held, constant(residual))
-        text += f" It never falls below {residual:g} {unit}, a residual that the user DECLARED."
+        # The floor lifts neither a rise to the peak, nor a peak that is lower at some confinement.
+        summit = call("min", kappa, constant(min(strains[curves.argmax(axis=1)].min(), end)))
+        floor = call("min", substitute(formula, {"kappa": summit}), constant(residual))
+        held = call("max", held, constant(residual) if _starts_above(law, keyword, residual) else floor)
+        text += f" In the tested material its fall stops at {residual:g} {unit}, a residual that the user DECLARED."
     return replace(law, formulas={**law.formulas, keyword: held}).noting("Tail", text), end

@@ -1,7 +1,9 @@
 """How each property reaches a zone: as a number, a table or a callback. Everything here is in the law's unit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from codegen.zone_size import Softening, softenings, stretched
 from egsc_core.errors import InputError, suggest
 from egsc_core.formula import Formula, constant
 from egsc_core.formula.tree import call, substitute
-from egsc_core.materials.material import KEYWORDS, SLOTS, STRENGTHS, limits_of
+from egsc_core.materials.material import SLOTS, STRENGTHS, limits_of
 from egsc_core.materials.softening import MEASURES
 from egsc_core.units import conversion
 
@@ -36,6 +38,12 @@ class Transfer:
         return (
             self.softenings[measure].peak if (measure := MEASURES[SLOTS[keyword]]) in self.softenings else 0.0
         )
+
+    def span(self, keyword: str) -> tuple[float, float]:
+        """The least and the most that it sets. For a property that it does not set, an empty range."""
+        if keyword in self.law.formulas:
+            return _span(self.law, keyword, self.ends)
+        return self.numbers.get(keyword, math.inf), self.numbers.get(keyword, -math.inf)
 
     def as_felt(self, ratio: float) -> "Transfer":
         """By a zone of this size over the length."""
@@ -84,18 +92,19 @@ def transfer_of(law: Law, settings: Settings) -> Transfer:
     if uses_gsi(settings) and law.model:  # it reduces every strength and the stiffness
         settings = settings.model_copy(update={"elastic": True, "assumed": True})
     keywords, length = _number_keywords(law, settings), _length(law, settings)
-    law, ends = with_tails(law, settings.residual)
+    law, ends = _with_known_laws(*with_tails(law, settings.residual), settings)
     law = _dilation_limited(reduced(law, settings, [*law.formulas, *keywords]))
-    numbers = {keyword: float({**law.assumed, **law.fitted}[keyword]) for keyword in keywords}
+    numbers = {key: float({**law.assumed, **law.fitted}[key]) for key in keywords if key not in law.formulas}
     for keyword, value in settings.properties.items():
-        if keyword not in STRENGTHS or any(keyword in governed(each) for each in law.formulas):
-            raise InputError(
-                f"--properties: {keyword!r} must be a strength that has no law. {suggest(keyword, STRENGTHS)}"
-            )
+        if keyword not in STRENGTHS:
+            raise InputError(f"--properties: {keyword!r} is not a strength. {suggest(keyword, STRENGTHS)}")
+        if any(keyword in governed(each) for each in law.formulas):
+            raise InputError(f"--properties: {keyword} has a law, so it cannot be a number too.")
         if not limits_of(keyword)[0] <= value <= limits_of(keyword)[1]:
             raise InputError(f"--properties: {keyword} = {value:g} is impossible.")
         numbers[keyword] = value / (conversion(law.unit, settings.unit) if is_stress(keyword) else 1.0)
         law = law.noting("Stated by the user", f"{keyword} = {value:g}, in place of any other value here.")
+    law = _below_friction(law, numbers, ends, settings)
     found = softenings(law, ends) if length else {}
     tables, callbacks = {}, {}
     for keyword in sorted(law.formulas, key=SLOTS.__getitem__):
@@ -128,6 +137,50 @@ def transfer_of(law: Law, settings: Settings) -> Transfer:
     )
 
 
+def _with_known_laws(law: Law, ends: dict[str, float], settings: Settings) -> tuple[Law, dict[str, float]]:
+    """A law of shear strength means nothing without the known one that it was fitted beside."""
+    measures = {MEASURES[SLOTS[key]] for key in law.formulas}
+    for key, (formula, end) in law.known.items():
+        beside = MEASURES[SLOTS[key]] in measures and "dilation" not in key
+        if key in settings.properties or not (beside or settings.assumed):
+            continue
+        if missing := formula.variables - set(law.domain):
+            raise InputError(
+                f"The known {key} depends on {min(missing)}, so the problem's [variables] need that too."
+            )
+        law, ends = replace(law, formulas={**law.formulas, key: formula}), ends | ({key: end} if end else {})
+    return law, ends
+
+
+def _span(law: Law, keyword: str, ends: Mapping[str, float]) -> tuple[float, float]:
+    """The least and the most that a law gives."""
+    kappa = max(ends.values(), default=0.0) * np.linspace(0, 1, 1001) ** 2
+    stresses = product(*(np.linspace(*law.domain.get(name, (0.0, 0.0)), 5) for name in ("s3", "sn")))
+    values = np.array([law.values(keyword, kappa, *at) for at in set(stresses)])
+    return float(values.min()), float(values.max())
+
+
+def _below_friction(
+    law: Law, numbers: dict[str, float], ends: Mapping[str, float], settings: Settings
+) -> Law:
+    """An assumed dilation comes down with a friction that is reduced or falls. It changes `numbers`."""
+    for joint in ("", "joint-"):
+        dilation, friction = f"{joint}dilation", f"{joint}friction"
+        least = _span(law, friction, ends)[0] if friction in law.formulas else numbers.get(friction, 90.0)
+        if dilation in law.formulas and friction in numbers and _span(law, dilation, ends)[1] > least:
+            law = replace(
+                law, formulas={**law.formulas, dilation: call("min", law.formulas[dilation], constant(least))}
+            )
+        if numbers.get(dilation, 0.0) > least:
+            if dilation in settings.properties:
+                raise InputError(f"--properties: {dilation} cannot exceed the least {friction}, {least:.4g}.")
+            numbers[dilation] = max(least - 1e-6, 0.0)
+            law = law.noting(
+                "Dilation", f"{dilation} is cut to {least:.4g}, since it cannot exceed {friction}."
+            )
+    return law
+
+
 def _length(law: Law, settings: Settings) -> float:
     if settings.calibration_length == "recorded" and not law.length:
         raise InputError(
@@ -154,8 +207,6 @@ def _dilation_limited(law: Law) -> Law:
         dilation, friction = f"{joint}dilation", f"{joint}friction"
         if dilation in formulas and friction in formulas:
             formulas[dilation] = call("min", formulas[dilation], formulas[friction])
-        elif dilation in formulas and friction in law.fitted:
-            formulas[dilation] = call("min", formulas[dilation], constant(law.fitted[friction]))
     return replace(law, formulas=formulas)
 
 
@@ -185,10 +236,7 @@ def _with_assumptions(law: Law, numbers: Mapping[str, float]) -> Law:
             "Assumed, not tested", "Every other property, dilation and tension after the peak among them."
         )
     taken = {*law.fitted, *(name for keyword in law.formulas for name in governed(keyword))}
-    taken |= {key.removeprefix("table-") for key in law.assumed}
-    assumed = {name: 0 for name in STRENGTHS if name in KEYWORDS[law.model] and name not in taken} | dict(
-        law.assumed
-    )
+    assumed = {key: value for key, value in law.assumed.items() if key in law.known or key not in taken}
     stated = ", ".join(
         f"{key} = {value:.6g}" if type(value) is float else f"{key} = {value}"
         for key, value in assumed.items()
@@ -199,11 +247,9 @@ def _with_assumptions(law: Law, numbers: Mapping[str, float]) -> Law:
             for key, value in law.fitted.items()
         )
         law = law.noting("Fitted with it", ", ".join(fitted))
-    kept = (
-        ""
-        if set(law.assumed) & set(numbers) & set(STRENGTHS)
-        else " The zones keep their own strengths for these."
-    )
+    own = [key for key in (each.removeprefix("table-") for each in assumed) if key in STRENGTHS]
+    own = [key for key in own if key not in (*numbers, *law.formulas)]
+    kept = f" The zones keep their own {', '.join(own)}." * bool(own)
     return law.noting(
         "Assumed, not tested",
         f"{stated or 'Nothing more'}, with stresses in {law.unit}.{kept} Whatever has no law is taken to be the same after "

@@ -112,8 +112,7 @@ def summarise_excavation(excavation: Excavation) -> str:
         lines.append(
             entry(f"{law} ", ", ".join(f"{name.replace('_', ' ')} {row[0][name]:.4g}" for name in names))
         )
-    materials = (part.summary["facts"]["Material"] for parts in excavation.laws.values() for part in parts)
-    lines += [entry("Assumed", text) for text in dict.fromkeys(materials) if "ROCK MASS" in text]
+    lines += [entry("Assumed", text) for text in excavation.assumptions()]
     if verdict := excavation.decision:
         lines += [
             "",
@@ -128,11 +127,9 @@ def summarise_excavation(excavation: Excavation) -> str:
             facts += f"; noise floor {each.noise_floor:.1g}{mesh}"
             lines.append(entry("Quantity", f"{each.name}: {facts}."))
             if each.test:
+                gain = f"It should leave {each.narrowing:.0%} of that range."
                 lines.append(
-                    entry(
-                        "Best test",
-                        f"{listed(each.test, 6)}. It should leave {each.narrowing:.0%} of that range.",
-                    )
+                    entry("Best test", f"{listed(each.test, 6)}, on the rock of {each.rock}. {gain}")
                 )
     return "\n".join(lines)
 

@@ -58,6 +58,7 @@ def export(
     tab: Annotated[bool, Option("--tab", help="Also write each table as a .tab file.")] = False,
     csv: Annotated[bool, Option("--csv", help="Also write each table as CSV.")] = False,
     formula: Annotated[str | None, Option(help="A law of your own, in kappa, s3 and sn.")] = None,
+    also: Annotated[Texts, Option(help="Another law of your own, to go with it: friction=FORMULA.")] = None,
     domain: Annotated[
         Texts, Option(help="Where the formula holds, as kappa=0:0.03. One for each variable.")
     ] = None,

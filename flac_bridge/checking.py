@@ -12,7 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from codegen.check_deck import AGAINST_FORMULA, DECK, EXPECTED, FORMAT_VERSION, MANIFEST, carried_tension
+from codegen.check_deck import (
+    AGAINST_FORMULA,
+    DECK,
+    EXPECTED,
+    FORMAT_VERSION,
+    MANIFEST,
+    carried_tension,
+    digest_of,
+)
 from egsc_core.arrays import Array
 from egsc_core.errors import InputError
 from egsc_core.files import read_text
@@ -77,6 +85,11 @@ def check(
         raise InputError(
             "Give a console to run the check, or --recorded to compare an earlier run, not both."
         )
+    for name, digest in manifest.get("calls", {}).items() if recorded else ():
+        if digest_of(read_text(folder / name)) != digest:
+            raise InputError(
+                f"{folder / name}: it has been changed, so the recording may be of another law. Export again."
+            )
     solver = "flac3d" if console or recorded else "standin"
     outputs = [folder / f"check_{solver}_{number}.csv" for number in range(1, len(manifest["cases"]) + 1)]
     if console:

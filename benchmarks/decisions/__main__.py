@@ -46,6 +46,7 @@ support = """
 structure shell create by-zone-face internal range group 'rock' group 'heading' or 'bench'
 structure shell property isotropic 10000 0.2 thickness 0.1
 structure node fix velocity-y rotation-x rotation-z
+structure node fix velocity-x rotation-y range position-x 0
 """
 [monitor]
 crown = [0, 0, 4]

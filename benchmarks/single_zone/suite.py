@@ -80,7 +80,7 @@ def write_suite(folder: Path) -> None:
             replace(each, name=f"Not recorded: {keyword} = {formula}. {each.name}", call=call)
             for each in made.cases
         ]
-    for name, text in (texts | check_files(cases, "Pa", list(texts.values()))).items():
+    for name, text in (texts | check_files(cases, "Pa", texts)).items():
         write_text(folder / name, text)
 
 

@@ -22,6 +22,8 @@ UNSETTLED = "runs that did not converge"  # which may be a collapse, or too low 
 # A result rests on untested strains if zones at over twice the tested strain hold this share of all plastic strain.
 _FAR, _RESTING = 2.0, 0.1
 
+_USEFUL = 0.95  # a test that would leave more of the range is not named
+
 Conclusion = Literal["meets", "fails", "depends"]
 
 
@@ -40,6 +42,7 @@ class Quantity:
     conclusion: Conclusion
     causes: list[str]  # on which it depends, the greatest first
     test: dict[str, float] | None  # the laboratory test that would most narrow the range
+    rock: str | None  # the result whose rock is to be tested
     narrowing: float | None  # the share of the range that it should leave
 
 
@@ -51,6 +54,7 @@ class Verdict:
     runs: int
     not_converged: int
     untested_share: float  # the most, in any run
+    assumptions: list[str]  # of a rock mass
 
     @property
     def words(self) -> str:
@@ -68,7 +72,12 @@ def largest(excavation: Excavation, law: str, name: str) -> float:
         row["status"] != "not converged" for row in rows
     ):
         raise InputError(f"The run {law!r} has not finished. Run the job again.")
-    return float(np.nanmax([0.0, *(abs(row.get(name, np.inf)) for row in rows)]))
+    sizes = np.abs([row.get(name, np.inf) for row in rows])
+    if np.isnan(sizes).all():
+        raise InputError(
+            f"[decision] limits: {name} has no value at any stage. Its point is excavated, or no zone is null."
+        )
+    return float(np.nanmax(sizes))
 
 
 def _untested_share(excavation: Excavation, law: str) -> float:
@@ -79,23 +88,26 @@ def _untested_share(excavation: Excavation, law: str) -> float:
     return float((times * fields.volumes)[times > _FAR].sum() / ((times * fields.volumes).sum() or 1.0))
 
 
-def _best_test(plausible: Plausible, found: Fitted) -> tuple[dict[str, float] | None, float | None]:
-    """By the regression of the response on what each test would show of the law, over the draws."""
-    result, shares = plausible.result, []
-    finite = np.isfinite(found.values)
+def _best_test(plausible: Plausible, found: Fitted) -> tuple[dict[str, float], str, float] | None:
+    """The test, its rock, and the share of the range that it should leave.
+
+    By the regression of the response on what each test would show of the law, over the draws.
+    """
+    finite, tests = np.isfinite(found.values), []
     response = np.where(finite, found.values, 2 * found.values[finite].max(initial=1.0))
-    programs = [Program(draw.drawn[0][result.record.target], result.domain.names) for draw in plausible.draws]
-    for offer in result.record.offers:
-        shown = np.array([program.values(np.array(offer.points)) for program in programs])
-        covariance = np.cov(np.column_stack([response, np.nan_to_num(shown)]).T)
-        spread = covariance[1:, 1:] + np.diag(np.square(offer.sd)) + result.band.bias**2
-        shares.append(
-            covariance[0, 1:] @ np.linalg.solve(spread, covariance[0, 1:]) / (covariance[0, 0] or 1.0)
-        )
-    if not shares:
-        return None, None
-    best = int(np.argmax(np.array(shares) / [offer.cost for offer in result.record.offers]))
-    return result.record.offers[best].settings, float(np.sqrt(max(1 - shares[best], 0.0)))
+    for number, rock in enumerate(plausible.rocks):
+        result = rock.result
+        laws = (draw.drawn[number][0][result.record.target] for draw in plausible.draws)
+        programs = [Program(law, result.domain.names) for law in laws]
+        for offer in result.record.offers:
+            shown = np.array([program.values(np.array(offer.points)) for program in programs])
+            covariance = np.cov(np.column_stack([response, np.nan_to_num(shown)]).T)
+            spread = covariance[1:, 1:] + np.diag(np.square(offer.sd)) + result.band.bias**2
+            share = covariance[0, 1:] @ np.linalg.solve(spread, covariance[0, 1:]) / (covariance[0, 0] or 1.0)
+            tests.append(
+                (share / offer.cost, (offer.settings, rock.name, float(np.sqrt(max(1 - share, 0.0)))))
+            )
+    return max(tests, key=lambda each: each[0])[1] if tests else None
 
 
 def _judged(
@@ -103,10 +115,14 @@ def _judged(
 ) -> Quantity:
     """`others` are the selected law's own value, and those of its perturbed rerun and on the other mesh."""
     limit, selected = plausible.decision.limits[name], others["selected"]
-    low, high = np.quantile(found.samples, [0.05, 0.95], method="nearest").tolist()
+    low, high = (float(f"{end:.12g}") for end in np.quantile(found.samples, [0.05, 0.95], method="nearest"))
     gaps = {key: 0.0 if value == selected else value - selected for key, value in others.items()}
     floor, mesh, every = abs(gaps["rerun"]), gaps.get("mesh"), np.array([*runs, selected])
-    meets, fails = max(high, every.max()) <= limit, min(low, every.min()) > limit
+    # What the selected law assumes may lie outside the ranges that are varied.
+    meets, fails = (
+        max(high, every.max()) <= limit,
+        min(low, (runs if plausible.decision.vary else every).min()) > limit,
+    )
     causes = []
     if not (meets or fails):
         causes = [
@@ -118,10 +134,23 @@ def _judged(
         if (meets or fails) and np.isfinite(edge) and (edge + shift <= limit) != meets:
             causes.append(cause)
     causes += [UNTESTED] * (untested > _RESTING and not fails)
-    test, narrowing = _best_test(plausible, found) if {LAW, UNTESTED} & set(causes) else (None, None)
+    best = _best_test(plausible, found) if {LAW, UNTESTED} & set(causes) else None
+    test, rock, narrowing = best if best and (best[2] < _USEFUL or UNTESTED in causes) else (None, None, None)
     conclusion: Conclusion = "depends" if causes else "meets" if meets else "fails"
     return Quantity(
-        name, limit, selected, low, high, runs.tolist(), floor, mesh, conclusion, causes, test, narrowing
+        name,
+        limit,
+        selected,
+        low,
+        high,
+        runs.tolist(),
+        floor,
+        mesh,
+        conclusion,
+        causes,
+        test,
+        rock,
+        narrowing,
     )
 
 
@@ -129,13 +158,19 @@ def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Pa
     """`excavation` has run the selected law. Writes `decision.json`."""
     job, path, decision = plausible.job, plausible.path, plausible.decision
     law, stage = decision.law, excavation.last_converged(decision.law)
+    for name in decision.limits:  # before any more runs
+        largest(excavation, law, name)
     features = features_of(
-        plausible, excavation.fields(law, stage) if stage > 0 else None, excavation.laws[law][plausible.first]
+        plausible, excavation.fields(law, stage) if stage > 0 else None, excavation.laws[law]
     )
-    count = plausible.count
-    chosen, (formulas, parameters) = chosen_draws(features, count), plausible.nominal.drawn
+    chosen = chosen_draws(features, count := plausible.count)
     draws = {f"draw_{index}": plausible.draws[index] for index in chosen}
-    rerun = Draw(({target: (1 + 1e-6) * formula for target, formula in formulas.items()}, parameters))
+    rerun = Draw(
+        [
+            ({key: (1 + 1e-6) * each for key, each in laws.items()}, values)
+            for laws, values in plausible.nominal.drawn
+        ]
+    )
     solver.progress(f"Taking {count} plausible laws through the excavation")
     batch = solver.run(
         job, path, {name: plausible.parts(draw) for name, draw in (draws | {"rerun": rerun}).items()}, out
@@ -144,7 +179,8 @@ def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Pa
     if decision.mesh:
         remeshed = job.model_copy(update={"model": job.model.model_copy(update={"file": decision.mesh})})
         others["mesh"] = solver.run(remeshed, path, {law: excavation.laws[law]}, out / "other_mesh"), law
-    untested = max(_untested_share(excavation, law), *(_untested_share(batch, name) for name in draws))
+    every = [*others.values(), *((batch, name) for name in draws)]
+    untested = max(_untested_share(*run) for run in every)
     quantities = []
     for name in decision.limits:
         runs = np.array([largest(batch, draw, name) for draw in draws])
@@ -152,7 +188,6 @@ def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Pa
         found = fitted(features, chosen, runs, None if decision.vary else values["selected"])
         quantities.append(_judged(name, plausible, found, runs, values, untested))
     conclusions = {each.conclusion for each in quantities}
-    every = [*others.values(), *((batch, name) for name in draws)]
     verdict = Verdict(
         excavation.solver,
         "fails" if "fails" in conclusions else "depends" if "depends" in conclusions else "meets",
@@ -160,6 +195,7 @@ def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Pa
         len(every),
         sum(run.last_converged(name) < len(job.stages) for run, name in every),
         untested,
+        excavation.assumptions([law]),
     )
     content = json.dumps(
         {"format_version": FORMAT_VERSION, "words": verdict.words, **asdict(verdict)}, indent=1

@@ -1,6 +1,6 @@
-"""The laws that a result finds plausible, drawn at random together with what the user assumed."""
+"""A job's plausible laws: drawn from each of its results, together with what the user assumed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,172 +9,134 @@ import numpy as np
 import scipy
 
 from codegen import Settings, prepare
-from codegen.law import STATE, Drawn, Law, law_of
-from egsc_core.arrays import Array
+from codegen.law import Drawn
 from egsc_core.errors import InputError, suggest
-from egsc_core.evidence.prover import prove
-from egsc_core.formula import Program, constant
-from egsc_core.formula.tree import call, freeze
-from egsc_core.materials.material import STRENGTHS, limits_of
+from egsc_core.materials.material import STRENGTHS
+from flac_bridge.decisions.rock import SHARES, Rock
 from flac_bridge.jobs.excavation import response_names
 from flac_bridge.jobs.laws import Part, part_of, source_of
 from flac_bridge.jobs.schema import Job
 
 DRAWS = 400
-_COEFFICIENTS = 64  # more than any fit has
-_OF_MASS = ("gsi", "disturbance")
+_OF_MASS = {"gsi": (5, 100), "disturbance": (0, 1)}
 
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    drawn: Drawn
+    drawn: Sequence[Drawn]  # for each rock
     assumed: Mapping[str, float] = field(default_factory=dict)
 
 
 class Plausible:
-    """Of the first result that the decision's law names. Every part with that result takes the same draw."""
+    """The units of one result take the same draw. Those of different results are drawn independently."""
 
     def __init__(self, job: Job, path: Path) -> None:
         assert job.decision is not None
         self.job, self.path, self.decision = job, path, job.decision
         self.place, self.keys = f"{path}, [laws.{job.decision.law}]", job.laws[job.decision.law]
-        self.first = next(number for number, keys in enumerate(self.keys) if "result" in keys)
-        self.own = {
+        if any(isinstance((job.export | keys).get("calibration_length"), list) for keys in self.keys):
+            raise InputError(
+                f"{self.place}: a decision takes one calibration_length. Run the job once with each."
+            )
+        self.sources = {
             number: source_of(job, keys | {"provisional": True}, path.parent, self.place)
             for number, keys in enumerate(self.keys)
-            if keys.get("result") == self.keys[self.first]["result"]
+            if "export" not in keys
         }
-        result, self.settings = self.own[self.first]
-        if result is None or result.record.material is None or "kappa" not in result.record.domain:
-            raise InputError(
-                f"{self.place}: a decision needs a law in plastic strain, from stress-strain tests."
-            )
-        self.result = result
-        for name, (low, high) in self.decision.vary.items():
-            if name not in (*_OF_MASS, *STRENGTHS):
+        rocks: dict[str, Rock] = {}
+        for number, (result, settings) in self.sources.items():
+            if result is None:
+                continue
+            if result.record.material is None or "kappa" not in result.record.domain:
                 raise InputError(
-                    f"{path}, [decision] vary: unknown key {name!r}. {suggest(name, (*_OF_MASS, *STRENGTHS))}"
+                    f"{self.place}: a decision needs laws in plastic strain, from stress-strain tests."
                 )
-            if low >= high or (name in _OF_MASS and name not in (self.settings.material or {})):
-                raise InputError(
-                    f"{path}, [decision] vary: {name} must run from low to high, and the law must have it."
-                )
+            name = str((job.export | self.keys[number])["result"])
+            rocks.setdefault(result.digest, Rock(name, result, settings)).parts.append(number)
+        self.rocks = list(rocks.values())
+        if not self.rocks:
+            raise InputError(f"{self.place}: a decision needs a result, whose doubt it is to weigh.")
+        self.nominal = Draw([rock.nominal for rock in self.rocks])
         if unknown := set(self.decision.limits) - set(known := response_names(job)):
             raise InputError(
                 f"{path}, [decision] limits: unknown response {min(unknown)!r}. {suggest(min(unknown), known)}"
             )
         self.count = self.decision.runs - 2 - bool(self.decision.mesh)  # of the draws that are run
-        if (short := len(self.decision.vary) + 4 - self.count) > 0:
+        if (short := len(self.decision.vary) + len(self.rocks) + 3 - self.count) > 0:
             raise InputError(f"{path}, [decision] runs: at least {self.decision.runs + short} are needed.")
-        self.nominal = Draw((result.formulas, result.parameters))
+        for name, ends in self.decision.vary.items():
+            self._check_varied(name, ends, f"{path}, [decision] vary")
 
-    def law(self, draw: Draw) -> Law:
-        """Of the intact rock."""
-        return law_of(self.result, self.settings, draw.drawn)
+    def _stated(self, name: str) -> float | None:
+        """The GSI or the disturbance of the first unit that has one."""
+        materials = (settings.material or {} for _, settings in self.sources.values())
+        return next((material[name] for material in materials if name in material), None)
+
+    def _check_varied(self, name: str, ends: tuple[float, float], place: str) -> None:
+        if name not in (*_OF_MASS, *STRENGTHS):
+            raise InputError(f"{place}: unknown key {name!r}. {suggest(name, (*_OF_MASS, *STRENGTHS))}")
+        least, most = _OF_MASS.get(name, (-np.inf, np.inf))
+        if not least <= ends[0] < ends[1] <= most:
+            raise InputError(
+                f"{place}: {name} must run from low to high{f', within {least} to {most}' * (name in _OF_MASS)}."
+            )
+        if name in _OF_MASS and self._stated(name) is None:
+            raise InputError(f"{place}: no unit's material has a {name}.")
+        if len(self.sources) < len(self.keys):
+            raise InputError(
+                f"{place}: a finished export cannot be varied. Name its result or formula instead."
+            )
+        self.parts(self.nominal)
+        for end in ends:
+            self.parts(Draw(self.nominal.drawn, {name: end}), f"{place}, with {name} = {end:g}")
 
     def _settings(self, settings: Settings, assumed: Mapping[str, float]) -> Settings:
         """Where units differ in GSI, all move together."""
-        first, material = self.settings.material or {}, dict(settings.material or {})
+        material = dict(settings.material or {})
         for name in set(_OF_MASS) & set(assumed) & set(material):
-            material[name] = float(
-                np.clip(material[name] + assumed[name] - first[name], 0, 100 if name == "gsi" else 1)
-            )
+            moved = material[name] + assumed[name] - (self._stated(name) or 0.0)
+            material[name] = float(np.clip(moved, *_OF_MASS[name]))
         properties = settings.properties | {
             name: value for name, value in assumed.items() if name in STRENGTHS
         }
         return settings.model_copy(update={"material": material or None, "properties": properties})
 
-    def parts(self, draw: Draw) -> list[Part]:
+    def parts(self, draw: Draw, place: str = "") -> list[Part]:
+        drawn = {
+            number: own for rock, own in zip(self.rocks, draw.drawn, strict=True) for number in rock.parts
+        }
         parts = []
         for number, keys in enumerate(self.keys):
-            if number not in self.own:
+            if number not in self.sources:
                 parts.append(part_of(self.job, keys, self.path.parent, self.place))
                 continue
+            result, settings = self.sources[number]
             try:
-                settings = self._settings(self.own[number][1], draw.assumed)
-                parts.append(Part.of(prepare(self.result, settings, False, draw.drawn)))
+                export = prepare(result, self._settings(settings, draw.assumed), False, drawn.get(number))
             except InputError as error:
-                raise InputError(f"{self.place}: {error}") from None
+                raise InputError(
+                    f"{place or self.place}: {str(error).removeprefix('--properties: ')}"
+                ) from None
+            parts.append(Part.of(export, self.job, self.place))
         return parts
-
-    @cached_property
-    def _lines(self) -> np.ndarray:
-        """Along plastic strain, at the ends and the middle of the other variables."""
-        domain = self.result.domain
-        points = np.repeat(
-            np.column_stack([domain.low, (domain.low + domain.high) / 2, domain.high]), 60, axis=1
-        )
-        axis = domain.names.index("kappa")
-        points[axis] = np.tile(np.linspace(0, 1, 60) ** 2, 3) * domain.high[axis]
-        return points
-
-    def _is_physical(self, drawn: Drawn) -> bool:
-        """A coefficient that is drawn far from its fit can make a law that the selection would have rejected."""
-        for target, formula in drawn[0].items():
-            values = Program(formula, self.result.domain.names).values(self._lines).reshape(3, -1)
-            usual = np.abs(
-                Program(self.nominal.drawn[0][target], self.result.domain.names).values(self._lines)
-            ).max()
-            above = np.minimum(
-                np.maximum.accumulate(values, axis=1), np.maximum.accumulate(values[:, ::-1], axis=1)[:, ::-1]
-            )
-            one_peak = (
-                "dilation" in target
-                or self.result.spec.constraints.one_peak == []
-                or (above - values).max() <= 0.02 * usual
-            )
-            if not (np.abs(values).max() <= min(3 * usual, limits_of(target)[1]) and one_peak):
-                return False
-            if (
-                prove(formula, formula, [], self.result.domain, 1.0)[0].outcome != "proved"
-            ):  # a pole between the samples
-                return False
-        return all(limits_of(name)[0] <= value <= limits_of(name)[1] for name, value in drawn[1].items())
-
-    def _one(self, shares: Array) -> Drawn:
-        """A rival, its coefficients, and the result's allowance for the truth being no rival at all.
-
-        `shares` are uniform from 0 to 1.
-        """
-        record, band = self.result.record, self.result.band
-        rival = int(np.searchsorted(np.cumsum(band.weights)[:-1], shares[0]))
-        bias, drift, *errors = scipy.special.ndtri(shares[1:]).tolist()
-        formulas, parameters = self.result.drawn(rival, np.array(errors))
-        tested = band.tested[band.domain.names.index("kappa")].max()
-        gap = call("max", STATE["kappa"] - tested, constant(0)) / record.domain["kappa"][1]
-        # An unseen change is drawn only downwards: strength that came back would break the law's one peak.
-        law = (
-            freeze(formulas[record.target])
-            + band.bias * bias
-            + min(drift, 0) * band.drift * band.least_size * gap
-        )
-        formulas[record.target] = law if "dilation" in record.target else call("max", law, constant(0))
-        return formulas, {
-            name: max(value, 0.0) if name.endswith(("cohesion", "tension")) else value
-            for name, value in parameters.items()
-        }
 
     @cached_property
     def draws(self) -> list[Draw]:
         """From a Sobol sequence, which fills the tails more evenly than chance would."""
         vary, draws = self.decision.vary, []
-        sequence = scipy.stats.qmc.Sobol(len(vary) + 3 + _COEFFICIENTS, rng=self.decision.seed).random_base2(
-            13
-        )
+        sequence = scipy.stats.qmc.Sobol(len(vary) + SHARES * len(self.rocks), rng=self.decision.seed)
         with np.errstate(all="ignore"):
-            for shares in sequence.clip(1e-9, 1 - 1e-9):
+            for shares in sequence.random_base2(13).clip(1e-9, 1 - 1e-9):
+                each = zip(self.rocks, shares[len(vary) :].reshape(-1, SHARES), strict=True)
                 try:
-                    drawn = self._one(shares[len(vary) :])
+                    drawn = [rock.drawn(own) for rock, own in each]
                 except InputError:  # a part of it is not finite
                     continue
-                if self._is_physical(drawn):
+                if all(map(Rock.is_physical, self.rocks, drawn)):
+                    ranges = zip(vary.items(), shares.tolist(), strict=False)
                     draws.append(
                         Draw(
-                            drawn,
-                            {
-                                name: float(low + share * (high - low))
-                                for (name, (low, high)), share in zip(vary.items(), shares, strict=False)
-                            },
+                            drawn, {name: low + share * (high - low) for (name, (low, high)), share in ranges}
                         )
                     )
                 if len(draws) == DRAWS:

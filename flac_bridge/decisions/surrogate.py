@@ -4,6 +4,7 @@ A draw is described by how much stronger it is than the selected law at the plas
 excavation visits, by its stiffness, and by what it assumes. A response is a ridge regression on those.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,18 +27,23 @@ _LEADING, _LESSER = 1e-3, 0.5
 class Features:
     values: Array  # a row for each draw, in standard deviations from the selected law
     causes: list[str]  # of each column
+    rocks: int  # so many columns come first: the strength of each
 
 
-def features_of(plausible: Plausible, fields: Fields | None, part: Part) -> Features:
+def _of_rock(plausible: Plausible, number: int, fields: Fields | None, parts: Sequence[Part]) -> Array:
     """Without `fields`, or with nothing yielded in them, the whole domain stands for what is visited."""
-    nominal, measure = plausible.law(plausible.nominal), MEASURES[SLOTS[plausible.result.record.target]]
+    rock = plausible.rocks[number]
+    nominal, measure = rock.law(rock.nominal), MEASURES[SLOTS[rock.result.record.target]]
+    part = parts[rock.parts[0]]
     kappa = nominal.domain["kappa"][1] * np.linspace(0, 1, 30) ** 2
     volumes, s3, sn = np.ones(30), np.zeros(30), np.zeros(30)
     if (
         fields is not None
-        and (zones := fields.parts[plausible.first] & fields.live & (fields.kappa[:, measure] > 0)).any()
+        and (
+            yielded := fields.parts[rock.parts].any(axis=0) & fields.live & (fields.kappa[:, measure] > 0)
+        ).any()
     ):
-        zones = np.flatnonzero(zones)[:: 1 + zones.sum() // 300]
+        zones = np.flatnonzero(yielded)[:: 1 + yielded.sum() // 300]
         unit = conversion(plausible.job.model.unit, nominal.unit)
         kappa, volumes = fields.strain_read(part, measure)[zones], fields.volumes[zones]
         s3, sn = (unit * fields.confinements[name][zones] for name in ("s3", "sn"))
@@ -47,7 +53,7 @@ def features_of(plausible: Plausible, fields: Fields | None, part: Part) -> Feat
     s3, sn = np.tile(s3, 3), np.tile(sn, 3)
 
     def described(draw: Draw) -> list[float]:
-        law = plausible.law(draw)
+        law = rock.law(draw.drawn[number])
         values = properties_at(law, spread, s3, sn)
         found = (weights @ strength(measure, values, sn if measure else s3) / weights.sum(axis=1)).tolist()
         found.append(
@@ -58,6 +64,12 @@ def features_of(plausible: Plausible, fields: Fields | None, part: Part) -> Feat
 
     values = np.array([described(draw) for draw in plausible.draws]) - described(plausible.nominal)
     values[:, 1] -= values[:, 0] * (values[:, 0] @ values[:, 1]) / (values[:, 0] @ values[:, 0] or 1.0)
+    return values
+
+
+def features_of(plausible: Plausible, fields: Fields | None, parts: Sequence[Part]) -> Features:
+    rocks = [_of_rock(plausible, number, fields, parts) for number in range(len(plausible.rocks))]
+    values = np.column_stack([*(each[:, 0] for each in rocks), *(each[:, 1:] for each in rocks)])
     causes = [LAW] * values.shape[1]
     for name, (low, high) in plausible.decision.vary.items():
         values = np.column_stack(
@@ -66,17 +78,20 @@ def features_of(plausible: Plausible, fields: Fields | None, part: Part) -> Feat
         causes.append(name)
     scales = values.std(axis=0)
     kept = scales > 1e-9 * np.abs(values).max()
-    kept[0] = True
+    kept[: len(rocks)] = True
     return Features(
         values[:, kept] / np.where(scales[kept], scales[kept], 1.0),
         [c for c, k in zip(causes, kept, strict=True) if k],
+        len(rocks),
     )
 
 
 def _terms(features: Features) -> tuple[Array, list[str], Array]:
     """The regression's columns, with the cause and the ridge of each. The first is the constant."""
     values = np.clip(features.values, -3, 3)  # beyond the runs, a parabola would turn back or run away
-    leading = np.array([place == 0 or cause != LAW for place, cause in enumerate(features.causes)])
+    leading = np.array(
+        [place < features.rocks or cause != LAW for place, cause in enumerate(features.causes)]
+    )
     causes = ["", *features.causes, *np.array(features.causes)[leading].tolist()]
     ridges = np.r_[0.0, np.where(leading, _LEADING, _LESSER), np.full(leading.sum(), 0.1 * _LESSER)]
     return np.column_stack([np.ones(len(values)), values, values[:, leading] ** 2]), causes, ridges
@@ -85,7 +100,7 @@ def _terms(features: Features) -> tuple[Array, list[str], Array]:
 def chosen_draws(features: Features, count: int) -> list[int]:
     """The weak and the strong end of the 95% range, and then each draw within it that the runs so far say least of."""
     values = features.values
-    order = np.argsort(values[:, 0], kind="stable")
+    order = np.argsort(values[:, : features.rocks].sum(axis=1), kind="stable")
     chosen = [int(order[round(share * (len(order) - 1))]) for share in (0.025, 0.975)]
     usual = np.ones(len(values), dtype=bool)
     for column, cause in zip(values.T, features.causes, strict=True):

@@ -71,6 +71,13 @@ class Excavation:
     def solver(self) -> str:
         return SOLVERS[self.folder.name]
 
+    def assumptions(self, laws: Sequence[str] = ()) -> list[str]:
+        """Of each rock mass in these laws, or in all."""
+        materials = (
+            part.summary["facts"]["Material"] for law in laws or self.laws for part in self.laws[law]
+        )
+        return [text for text in dict.fromkeys(materials) if "ROCK MASS" in text]
+
     def _keys(self, law: str) -> list[str]:
         return next(each["keys"] for each in self.plan["laws"] if each["name"] == law)
 
@@ -97,7 +104,7 @@ class Excavation:
     def responses(self, law: str, stage: int = -1) -> dict[str, float]:
         fields = self.fields(law, stage)
         strain, outside = fields.beyond(self.laws[law])
-        wall = np.linalg.norm(fields.displacement[fields.wall], axis=1).max(initial=0.0)
+        wall = np.linalg.norm(fields.displacement[fields.wall], axis=1).max() if fields.wall.any() else np.nan
         values = [
             float(wall),
             int(fields.yielded.sum()),
@@ -123,6 +130,7 @@ class Excavation:
                     "stage": stage,
                     "solver": self.folder.name,
                     "status": self.status(law, stage),
+                    "assumed": "rock mass" * bool(self.assumptions([law])),
                 }
                 if record := self.record(law, stage):
                     row |= {key: record[key] for key in _OF_SOLVE}
@@ -141,6 +149,7 @@ class Excavation:
             *_OF_SOLVE,
             "support_elements",
             *response_names(self.job),
+            "assumed",
         ]
         writer = csv.DictWriter(stream, columns, lineterminator="\n")
         writer.writeheader()
@@ -152,7 +161,14 @@ class Excavation:
                 stale.unlink()
             for stage, path in enumerate(paths, 1):
                 self.fields(law, stage).write_vtu(
-                    path, parts, f"Solver: {self.solver}. Stresses in {self.job.model.unit}."
+                    path,
+                    parts,
+                    " ".join(
+                        [
+                            f"Solver: {self.solver}. Stresses in {self.job.model.unit}.",
+                            *self.assumptions([law]),
+                        ]
+                    ),
                 )
 
 

@@ -61,14 +61,14 @@ class Fields:
 
     @cached_property
     def wall(self) -> Mask:
-        """The gridpoints on the boundary of what the job has removed."""
-        return self.gridpoints_of(self.live) & self.gridpoints_of(self.there_before & ~self.live)
+        """The gridpoints on the boundary of the null zones."""
+        return self.gridpoints_of(self.live) & self.gridpoints_of(~self.live)
 
     @property
     def yield_depth(self) -> float:
         """From the wall's nearest gridpoint to the furthest centroid that has yielded."""
         if not (self.yielded.any() and self.wall.any()):
-            return 0.0
+            return np.nan if self.yielded.any() else 0.0
         return float(
             scipy.spatial.KDTree(self.positions[self.wall]).query(self.centroids[self.yielded])[0].max()
         )

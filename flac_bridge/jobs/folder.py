@@ -6,6 +6,7 @@ job reuses the stages that it still shares, and no stale result can be taken for
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ python-reset-state false
 program call '{RUNNER}'
 python egsc_run()
 """
+_CREATES = re.compile(r"^\s*stru\S*\s+\S+\s+cr", re.IGNORECASE | re.MULTILINE)
 
 
 def _key(*parts: Any) -> str:
@@ -40,10 +42,9 @@ def _clause(groups: Sequence[str], slot: str | None) -> str:
 def write_folder(job: Job, path: Path, laws: Mapping[str, Sequence[Part]], out: Path) -> dict[str, Any]:
     """`path` is that of the job file. Returns the plan."""
     inputs, runner = Inputs(path.parent), read_text(Path(__file__).with_name("runner.py"))
-    for file in job.model.files:
-        inputs.add(file, file.name)
+    inputs.add_listed(job.model.files)
     load = f"{inputs.load_command(job.model.file)}\n{inputs.rewritten(job.model.commands, path.parent)}"
-    stages = [
+    stages: list[dict[str, Any]] = [
         {
             "name": stage.name or ", ".join(stage.remove),
             "groups": {group: _clause([group], stage.slot) for group in stage.remove},
@@ -54,8 +55,14 @@ def write_folder(job: Job, path: Path, laws: Mapping[str, Sequence[Part]], out: 
         }
         for stage in job.stages
     ]
+    for stage in stages:
+        support = [stage["support"], *inputs.read_by(stage["support"]).values()] * bool(stage["support"])
+        stage["creates"] = any(isinstance(text, str) and _CREATES.search(text) for text in support)
+        stage["files"] = inputs.digest(stage["support"], stage["commands"])
     # A stage that converged does not depend on the limit of cycles.
-    start = _key(FORMAT_VERSION, inputs.digest(), load, job.solve.ratio, job.solve.local, job.solve.removal)
+    start = _key(
+        FORMAT_VERSION, inputs.digest(load), load, job.solve.ratio, job.solve.local, job.solve.removal
+    )
     files = {RUNNER: runner, SCRIPT: _SCRIPT}
     planned = []
     for name, parts in laws.items():

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,10 +12,16 @@ from egsc_core.files import read_text, write_text
 
 _SCRIPTS = (".dat", ".f3dat", ".fis", ".f3fis")
 _SUFFIXES = {"cal": (*_SCRIPTS, ".py"), "res": (".sav", ".f3sav"), "imp": (".f3grid", ".tab")}
+_GAP = r"(?:[ \t]|(?:\.\.\.|&)[ \t]*(?:;.*)?\r?\n)"  # between words, on one line or over a continuation
 # The commands that name a file, up to the name.
 _NAMED = re.compile(
-    r"""^([ \t]*(?:(?:pro\w*[ \t]+)?(cal)l?|mod\w*[ \t]+(res|sav)\w*|[^;\n]*?[ \t]"""
-    r"""(imp|exp)ort\b[^;'"\n]*?)[ \t]+)(['"])(.+?)\5""",
+    rf"""^([ \t]*(?:(?:pro\w*{_GAP}+)?(cal)l?|mod\w*{_GAP}+(res|sav)\w*|[^;\n]*?[ \t]"""
+    rf"""(imp|exp)ort\b[^;'"\n]*?){_GAP}+)(['"])(.+?)\5""",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Those that read a file whose name FISH gives.
+_COMPUTED = re.compile(
+    rf"^[ \t]*(?:(?:pro\w*{_GAP}+)?call|mod\w*{_GAP}+res\w*|[^;\n]*?[ \t]import){_GAP}+[\[@].*",
     re.IGNORECASE | re.MULTILINE,
 )
 _LOADS = {
@@ -35,6 +42,18 @@ class Inputs:
     written: dict[str, str] = field(
         default_factory=dict
     )  # the names of files that the scripts make, as given and as used
+
+    listed: list[str] = field(default_factory=list)  # the names of those that FISH or Python reads
+
+    def add_listed(self, paths: Sequence[Path]) -> None:
+        """Each keeps its place under the job file's folder, where it has one."""
+        home = self.home.resolve()
+        self.listed = [
+            full.relative_to(home).as_posix() if (full := path.resolve()).is_relative_to(home) else path.name
+            for path in paths
+        ]
+        for path, name in zip(paths, self.listed, strict=True):
+            self.add(path, name)
 
     def load_command(self, path: Path) -> str:
         if path.suffix.lower() not in (*_LOADS, *_SCRIPTS):
@@ -70,11 +89,25 @@ class Inputs:
             found = next((path for path in paths if path.is_file()), None)
             return f"{match[1]}'{self.add(found)}'" if found else match[0]
 
+        if not self.listed and (computed := _COMPUTED.search(text)):
+            raise InputError(
+                f"{computed[0].strip()!r}: the job cannot tell which file this reads. List that under [model] files."
+            )
         return _NAMED.sub(replace, text)
 
-    def digest(self) -> str:
+    def read_by(self, *texts: str) -> dict[str, str | Path]:
+        """The files that these rewritten commands read, and that those read in turn."""
+        found, waiting = set(self.listed), [*texts, *(self.files[name] for name in self.listed)]
+        while waiting:
+            text = waiting.pop()
+            named = {match[6] for match in _NAMED.finditer(text)} if isinstance(text, str) else set()
+            waiting += [self.files[name] for name in (named & set(self.files)) - found]
+            found |= named
+        return {name: content for name, content in self.files.items() if name in found}
+
+    def digest(self, *texts: str) -> str:
         total = hashlib.sha256()
-        for name, content in self.files.items():
+        for name, content in self.read_by(*texts).items():
             total.update(name.encode() + (content.encode() if isinstance(content, str) else _digest(content)))
         return total.hexdigest()
 
@@ -84,7 +117,8 @@ class Inputs:
                 write_text(folder / name, content)
                 continue
             try:
-                shutil.copyfile(content, draft := folder / f".{name}")
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(content, draft := folder / f".{Path(name).name}")
                 draft.replace(folder / name)
             except OSError as error:
                 raise InputError(f"{folder / name}: cannot be written: {error.strerror}.") from None

@@ -22,8 +22,15 @@ class Part:
     summary: Mapping[str, Any]  # its export.json
 
     @classmethod
-    def of(cls, export: Export) -> "Part":
-        return cls(export.files[LAW], json.loads(export.files[SUMMARY]))
+    def of(cls, export: Export, job: Job, place: str) -> "Part":
+        return cls(export.files[LAW], json.loads(export.files[SUMMARY])).checked(job, place)
+
+    def checked(self, job: Job, place: str) -> "Part":
+        if "function" in self.summary:
+            raise InputError(f"{place}: this is a FISH function, which sets no property. Bind it to one.")
+        if (unit := self.summary["unit"]) != job.model.unit:
+            raise InputError(f"{place}: the law is exported in {unit}, but the model is in {job.model.unit}.")
+        return self
 
 
 def source_of(job: Job, keys: Mapping[str, Any], home: Path, place: str) -> tuple[Result | None, Settings]:
@@ -37,40 +44,39 @@ def part_of(job: Job, keys: Mapping[str, Any], home: Path, place: str) -> Part:
     if "export" in keys:
         if len(keys) > 1:
             raise InputError(f"{place}: an export is used as it stands, so it takes no other key.")
-        part = _read(home / str(keys["export"]))
-    else:
-        source = source_of(job, keys, home, place)
-        try:
-            part = Part.of(prepare(*source, checked=False))
-        except InputError as error:
-            raise InputError(f"{place}: {error} (In a job, --some-option is the key some_option.)") from None
-    if "function" in part.summary:
-        raise InputError(f"{place}: this is a FISH function, which sets no property. Bind it to one.")
-    if part.summary["unit"] != job.model.unit:
-        raise InputError(
-            f"{place}: the law is exported in {part.summary['unit']}, but the model is in {job.model.unit}."
-        )
-    return part
+        return _read(home / str(keys["export"])).checked(job, place)
+    source = source_of(job, keys, home, place)
+    try:
+        export = prepare(*source, checked=False)
+    except InputError as error:
+        raise InputError(f"{place}: {error} (In a job, --some-option is the key some_option.)") from None
+    return Part.of(export, job, place)
 
 
 def laws_of(job: Job, path: Path) -> dict[str, list[Part]]:
     """A law with no keys is the model as it stands. One with a list of calibration lengths is run with each."""
-    laws = {}
+    laws: dict[str, list[Part]] = {}
     for name, parts in job.laws.items():
         if job.decision and name == job.decision.law:
             continue
+        place, parts = f"{path}, [laws.{name}]", [keys for keys in parts if keys]
         stated = [
-            (job.export | keys).get("calibration_length") for keys in parts if keys and "export" not in keys
+            None if "export" in keys else (job.export | keys).get("calibration_length") for keys in parts
         ]
-        for length in next((each for each in stated if isinstance(each, list)), [None]):
-            own = [
-                keys if length is None or "export" in keys else keys | {"calibration_length": length}
-                for keys in parts
-                if keys
-            ]
+        lists = [each for each in stated if isinstance(each, list)]
+        if any(len(each) != len(lists[0]) or not each for each in lists):
+            raise InputError(
+                f"{place}: the lists of calibration lengths must be equally long, and not empty."
+            )
+        for turn, length in enumerate(lists[0] if lists else [None]):
             suffix = "unscaled" if length == "none" else re.sub(r"\W", "_", f"length {length}")
-            label = name if length is None else f"{name}_{suffix}"
-            laws[label] = [part_of(job, keys, path.parent, f"{path}, [laws.{name}]") for keys in own]
+            if (label := f"{name}_{suffix}" if lists else name) != name and label in (*job.laws, *laws):
+                raise InputError(f"{place}: one of its runs is named {label}, and so is another law.")
+            own = (
+                keys | {"calibration_length": lengths[turn]} if isinstance(lengths, list) else keys
+                for keys, lengths in zip(parts, stated, strict=True)
+            )
+            laws[label] = [part_of(job, keys, path.parent, place) for keys in own]
     return laws
 
 

@@ -5,7 +5,6 @@ A copy of this file is in each job folder. FLAC3D 7 has Python 3.6 and NumPy 1.1
 
 import json
 import os
-import re
 from typing import Any, Dict, List, Optional, Sequence
 
 import itasca as it
@@ -67,6 +66,19 @@ class Run:
         with open(self.path(key + ".json")) as stream:
             return json.load(stream)
 
+    def is_saved(self, key: str) -> bool:
+        return self.record(key) is not None and os.path.exists(self.path(key + ".sav"))
+
+    def is_done(self, key: str) -> bool:
+        record = self.record(key)
+        if record is None:
+            return False
+        return (
+            os.path.exists(self.path(key + ".npz"))
+            if record["converged"]
+            else record["limit"] >= self.limits["cycles"]
+        )
+
     def keep(self, key: str, record: Record) -> None:
         """Written last and whole, so that a record means that its state is complete."""
         draft = self.path(f"{key}.{os.getpid()}")
@@ -85,7 +97,7 @@ class Run:
     def start(self) -> None:
         """Load the user's model, and check the job against it."""
         key = self.plan["start"]
-        if self.record(key) is None:
+        if not self.is_saved(key):
             it.command("model new")
             it.command(self.plan["load"])
             it.command(f"model save '{self.solver}/{key}.sav'")
@@ -105,7 +117,9 @@ class Run:
             for group, clause in stage["groups"].items():
                 chosen = self.mark(clause) & before
                 if not chosen.any():
-                    raise JobError(f"the group {group!r} has no zone, or none that is still there.")
+                    raise JobError(
+                        f"the group {group!r} has no zone at the start, or none that is still there."
+                    )
                 left &= ~chosen
             if not left.any():
                 raise JobError("it would remove every zone.")
@@ -124,23 +138,28 @@ class Run:
 
     def follow(self, law: Record) -> None:
         """Stage 0 is the model before any excavation."""
-        current = None
-        for number, key in enumerate(law["keys"]):
+        keys = law["keys"]
+        first = next((number for number, key in enumerate(keys) if not self.is_done(key)), None)
+        if first is None or (first and not (self.record(keys[first - 1]) or {})["converged"]):
+            return
+        while first and not self.is_saved(keys[first - 1]):  # saves may have been deleted
+            first -= 1
+        for number in range(first, len(keys)):
             self.place = f"[laws.{law['name']}], " + (
                 f"[[stages]] {number}" if number else "before excavation"
             )
-            record = self.record(key)
-            if record is None or (not record["converged"] and record["limit"] < self.limits["cycles"]):
-                if number == 0:
-                    self.apply(law)
-                elif current != number - 1:
-                    self.restore(law["keys"][number - 1])
-                record, current = self.advance(law, number), number
-                self.keep(key, record)
-                outcome = "converged" if record["converged"] else "NOT CONVERGED"
-                it.command(
-                    f"[io.out('egsc: {law['name']}, stage {number}: {outcome} after {record['cycles']} cycles')]"
-                )
+            if number == 0:
+                self.apply(law)
+            elif number == first:
+                self.restore(keys[number - 1])
+            record = self.advance(law, number)
+            self.keep(keys[number], record)
+            outcome = (
+                f"converged after {record['cycles']}"
+                if record["converged"]
+                else f"NOT CONVERGED within {record['limit']}"
+            )
+            it.command(f"[io.out('egsc: {law['name']}, stage {number}: {outcome} cycles')]")
             if not record["converged"]:
                 return
 
@@ -181,7 +200,7 @@ class Run:
         }
 
     def excavate(self, stage: Record) -> None:
-        gradual = bool(stage["range"]) and self.limits["removal"] == "gradual"
+        count, gradual = it.zone.count(), bool(stage["range"]) and self.limits["removal"] == "gradual"
         if gradual:
             removed, self.left, self.steps = self.mark(stage["range"]), 1.0, 200
             it.command(SOFTEN.format(mark=self.marked))
@@ -190,13 +209,15 @@ class Run:
             self.shed(1.0 - (stage["release"] or 0.0))
         elif stage["range"]:
             it.command(f"zone cmodel assign null range {stage['range']}")
-        self.install(stage["support"])
+        self.install(stage["support"], stage["creates"])
         if gradual:
             self.shed(0.0)
             while (it.zonearray.live_mechanical().astype(bool) & removed).any():
                 self.solve(1)
         if stage["commands"]:
             it.command(stage["commands"])
+        if it.zone.count() != count:
+            raise JobError("its commands change the grid. Take zones out with remove, or make them null.")
         self.solve()
 
     def shed(self, left: float) -> None:
@@ -212,11 +233,11 @@ class Run:
             if probing:
                 self.steps = max(LEAST_STEPS, SETTLINGS * (it.cycle() - first))
 
-    def install(self, support: str) -> None:
+    def install(self, support: str, creates: bool) -> None:
         if support:
             before = support_elements()
             it.command(support)
-            if re.search(r"^\s*stru\S*\s+\S+\s+cr", support, re.I | re.M) and support_elements() == before:
+            if creates and support_elements() == before:
                 raise JobError(
                     "its support created no element. Check the range. In a gradual removal the zones are still "
                     "there, so by-zone-face needs the keyword internal."

@@ -8,8 +8,8 @@ from egsc_core.files import sole_use
 from flac_bridge.console import Console
 from flac_bridge.decisions.gate import FILE_NAME, decide
 from flac_bridge.decisions.plausible import Plausible
-from flac_bridge.jobs.excavation import Excavation, Solver
-from flac_bridge.jobs.folder import SCRIPT, write_folder
+from flac_bridge.jobs.excavation import TABLE, Excavation, Solver
+from flac_bridge.jobs.folder import RUNNER, SCRIPT, write_folder
 from flac_bridge.jobs.laws import Part, laws_of
 from flac_bridge.jobs.schema import Job, load_job
 from flac_bridge.jobs.solving import Progress
@@ -41,9 +41,10 @@ def run_job(
     loaded = load_job(job)
     (laws, plausible), solver = _laws(loaded, Path(job)), Solver(console, recorded, workers, progress)
     with sole_use(Path(out)):
+        for summary in (FILE_NAME, TABLE, "report.html") if (Path(out) / RUNNER).exists() else ():
+            (Path(out) / summary).unlink(missing_ok=True)  # it must not outlive a run that fails
         excavation = solver.run(loaded, Path(job), laws, Path(out))
         excavation.write(Path(out))
-        (Path(out) / FILE_NAME).unlink(missing_ok=True)
         return (
             replace(excavation, decision=decide(excavation, plausible, solver, Path(out)))
             if plausible

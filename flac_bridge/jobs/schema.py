@@ -59,7 +59,9 @@ class Stage(Section):
 
 class Decision(Section):
     law: Label  # one that names a result
-    limits: Annotated[dict[str, Positive], Field(min_length=1)]  # the most that each response may be, in size
+    limits: Annotated[
+        dict[str, Annotated[float, Field(ge=0)]], Field(min_length=1)
+    ]  # the most that each response may be, in size
     vary: Ranges = {}  # what was assumed: gsi, disturbance, or a strength that has no law
     mesh: File | None = None  # the same model on another mesh
     runs: Annotated[int, Field(ge=6, le=1000)] = 12
@@ -90,8 +92,8 @@ class Job(Section):
                 raise ValueError(f"[convergence] {name}: its two points are the same.")
         if len({name.lower() for name in self.laws}) < len(self.laws):
             raise ValueError("[laws]: two names differ only in the case of their letters.")
-        if self.decision and sum("result" in keys for keys in self.laws.get(self.decision.law, [])) < 1:
-            raise ValueError(f"[decision] law: there is no [laws.{self.decision.law}] with a result.")
+        if self.decision and self.decision.law not in self.laws:
+            raise ValueError(f"[decision] law: there is no [laws.{self.decision.law}].")
         for number, stage in enumerate(self.stages, 1):
             gradual = self.solve.removal == "gradual" and bool(stage.remove)
             if gradual and stage.support and stage.release is None:
@@ -111,9 +113,15 @@ def load_job(path: str | PathLike[str], values: Mapping[str, float] | None = Non
         raise InputError(
             f"{file}: the placeholder {unknown[0]!r} has no value. {suggest(unknown[0], values or {})}"
         )
-    if idle := [name for name in values or {} if name not in _PLACEHOLDER.findall(text)]:
+
+    def filled(given: Mapping[str, float]) -> dict[str, Any]:
+        return read_toml(file, _PLACEHOLDER.sub(lambda match: repr(float(given[match[1]])), text))
+
+    keys = filled(values := dict(values or {}))
+    if idle := [
+        name for name, value in values.items() if filled(values | {name: abs(value) * 2 + 1}) == keys
+    ]:
         raise InputError(
             f"{file}: it has no placeholder ${{{idle[0]}}}, so that variable would change nothing."
         )
-    filled = _PLACEHOLDER.sub(lambda match: repr(float((values or {})[match[1]])), text)
-    return validate(Job, read_toml(file, filled), str(file), file.parent)
+    return validate(Job, keys, str(file), file.parent)

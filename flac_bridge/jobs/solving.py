@@ -35,7 +35,7 @@ def _on_standin(out: Path, source: Path, laws: list[int], progress: Progress | N
     """With no laws, only the start."""
 
     def say(text: str) -> None:
-        if progress and (not text.startswith("egsc: the law is on") or laws):
+        if progress and (not text.startswith("egsc: the law is ") or laws):
             progress(text.removeprefix("egsc: "))
 
     session = Session(out, say, say)
@@ -62,8 +62,11 @@ def solve(
     distinct = {law["keys"][-1]: number for number, law in enumerate(plan["laws"])}
     pending = [
         number
-        for key, number in distinct.items()
-        if not (read_record(out / "standin", key) or {}).get("converged")
+        for number in distinct.values()
+        if not all(
+            (out / "standin" / f"{key}.npz").exists() and read_record(out / "standin", key)
+            for key in plan["laws"][number]["keys"]
+        )
     ]
     if len(pending) < 2 or workers == 1:
         for number in pending:

@@ -105,9 +105,15 @@ class Plane:
             raise Refusal(
                 "the stand-in needs every shell to span the model's thickness, on the face of a live zone."
             )
-        if not lining.held[..., [1, 3, 5]].all() or lining.held[..., [0, 2, 4]].any():
+        if not lining.held[..., [1, 3, 5]].all():
             raise Refusal(
-                "plane strain needs every shell node fixed in velocity-y, rotation-x and rotation-z, and no more."
+                "plane strain needs every shell node fixed in velocity-y, rotation-x and rotation-z."
+            )
+        gridpoints = self.model.grid.gridpoints
+        still = (gridpoints.fixed & (gridpoints.velocity == 0))[lining.corners]
+        if (lining.held[..., :3] & ~still).any():
+            raise Refusal(
+                "the stand-in ties a shell node to its gridpoint, so it can be fixed only where that is."
             )
         young, poisson, depth, _ = lining.section.T
         if not (young * depth > 0).all():
@@ -124,6 +130,8 @@ class Plane:
             lining.spin,
             1 / np.bincount(joints.ravel(), np.repeat(6 * bending, 2)),
         )
+        clamped = lining.held[..., 4][:, None] & (self.node_of[lining.corners][:, None] == ends[..., None])
+        table[joints[clamped.any(axis=2)], :2] = 0.0
         shapes = np.column_stack([chords / length[:, None], length, axial, bending])
         return Beams(np.column_stack([ends, joints]).copy(), shapes.copy(), lining.forces, table)
 

@@ -120,3 +120,31 @@ def test_a_solver_as_the_laboratory(stored, tmp_path):
     assert "stand-in (not FLAC3D)" in result.record.notes[-1]
     with pytest.raises(InputError, match="placeholder 'p' has no value"):
         measure({"q": 60})
+
+
+def test_every_unit_is_varied_and_every_result_drawn(stored, job, tmp_path):
+    """The first unit is excavated, so the answer rests on the second."""
+    units = '[[laws.selected]]\ngroup = "bench"\nresult = "../tutorial/settled"\nmaterial = "intact"\n'
+    units += 'calibration_length = "none"\n[[laws.selected]]\ngroup = "rock"'
+    found = run_job(job("decision/deep.toml", ("[laws.selected]", units)), tmp_path).decision
+    assert (found.conclusion, found.quantities[0].rock) == ("depends", "../tutorial/result")
+    path = job(
+        "decision/job.toml",
+        ("[laws.selected]", units),
+        ("0.06", "0.031"),
+        more="vary = { dilation = [0, 30] }",
+    )
+    assert "dilation" in run_job(path, tmp_path).decision.quantities[0].causes
+
+
+@pytest.mark.parametrize(
+    ("changes", "more", "cause"),
+    [
+        ([("invert = [0, 0, -4]", "invert = [0, 0, 0]")], "", "no value at any stage"),
+        ([], "vary = { cohesion = [1, 2] }", "vary, with cohesion = 1: cohesion has a law"),
+        ([], "vary = { gsi = [60, 180] }", "within 5 to 100"),
+    ],
+)
+def test_a_decision_that_cannot_be_made_is_refused(job, tmp_path, changes, more, cause):
+    with pytest.raises(InputError, match=cause):
+        run_job(job("decision/job.toml", *changes, more=more), tmp_path)

@@ -14,6 +14,8 @@ import pytest
 from codegen import export
 from egsc_core import InputError, load_result
 from flac_bridge import Session, prepare_job, run_job
+from flac_bridge.jobs.laws import laws_of
+from flac_bridge.jobs.schema import load_job
 from flac_bridge.standin.cycling import Cycler
 from tests.support import ROOT, STATED, STORED, egsc, standin
 
@@ -237,3 +239,71 @@ def test_the_runner_under_the_python_of_flac3d_7(job, tmp_path):
     assert len(list((folder / "standin").glob("*.npz"))) == 2
     old, new = (run_job(path, each).fields("soft") for each in (folder, tmp_path / "new"))
     np.testing.assert_array_equal(old.stress, new.stress)
+
+
+def test_an_opening_that_is_there_at_the_start_has_a_wall(job, tmp_path):
+    opened = JOB.replace("centre = [0, 0, 0]\n", "").replace(
+        'unit = "Pa"',
+        'unit = "Pa"\ncommands = "zone cmodel assign null range group \'rock\' not"',
+    )
+    weakened = '[[stages]]\ncommands = "zone property cohesion 3e6"\n'
+    found = run_job(job(weakened, opened), tmp_path / "out").responses("model")
+    assert found["wall_displacement"] >= abs(found["crown_uz"]) > 0
+    assert found["yield_depth"] > 0
+
+
+@pytest.mark.parametrize("call", ["program call ...\\n  '{}'", "[global f = '{}']\\nprogram call [f]"])
+def test_a_change_in_a_called_file_reruns_its_stage_alone(job, tmp_path, solves, call):
+    called = job("").parent / "parts" / "soft.dat"
+    head = JOB.replace('unit = "Pa"', 'unit = "Pa"\nfiles = ["parts/soft.dat"]') if "[f]" in call else JOB
+    path = job(f'{HALVES}commands = "{call.format("parts/soft.dat")}"\n', head)
+    found = []
+    for cohesion in (1e8, 2e6):
+        called.write_text(f"zone property cohesion {cohesion} range group 'rock'")
+        solves.clear()
+        found.append(run_job(path, tmp_path / "out").responses("model")["yielded_zones"])
+    assert found[0] == 0 < found[1]
+    assert (solves[0] > 0) == (head == JOB)
+    with pytest.raises(InputError, match="cannot tell which file"):
+        run_job(job(f'{HALVES}commands = "program call [f]"\n'), tmp_path / "out")
+
+
+def test_deleted_saves_and_fields_are_made_again(job, tmp_path, solves):
+    out = tmp_path / "out"
+    first = run_job(job(HALVES), out).responses("model")
+    for pattern, solved in (("*.sav", False), ("*.npz", True)):
+        for path in (out / "standin").glob(pattern):
+            path.unlink()
+        solves.clear()
+        assert run_job(job(HALVES), out).responses("model")["crown_uz"] == first["crown_uz"]
+        assert bool(solves) == solved
+
+
+def test_a_failed_run_leaves_no_earlier_summary(job, tmp_path):
+    assert egsc("run", job(WHOLE), "--out", tmp_path / "out").exit_code == 0
+    (job("").parent / "support.dat").write_text(LINING.split('"""')[1].replace("internal", ""))
+    for text, cause in (
+        (WHOLE + "release = 0.1\nsupport = \"program call 'support.dat'\"", "created no element"),
+        (WHOLE + "commands = \"zone delete range group 'bench'\"", "change the grid"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            run_job(job(text), tmp_path / "out")
+    assert not {"report.html", "stages.csv"} & {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_a_unit_keeps_its_own_length_beside_anothers_bracket(job):
+    units = [SOFT.replace("[laws.soft]", f'[[laws.soft]]\ngroup = "{group}"') for group in ("rock", "bench")]
+    path = job(WHOLE + units[0].replace('"none"', "2") + units[1].replace('"none"', '["none", 3]'))
+    laws = laws_of(load_job(path), path)
+    assert [[part.summary["length"] for part in parts] for parts in laws.values()] == [[2, 0], [2, 3]]
+
+
+def test_a_lining_that_is_fixed_on_the_plane_of_symmetry_is_not_hinged(job, tmp_path):
+    """A stiff ring under a deviator ovalises less if it is whole."""
+    head = JOB.replace(
+        'unit = "Pa"', 'unit = "Pa"\ncommands = "zone initialize stress xx -5e6 yy -1e7 zz -1e7"'
+    )
+    ring = f"{WHOLE}release = 0\n{LINING.replace('0.1', '0.4')}"
+    fixed = ring.replace('-z"""', '-z\nstructure node fix velocity-x rotation-y range position-x 0"""')
+    hinged, whole = (run_job(job(text, head), tmp_path / "out").responses("model") for text in (ring, fixed))
+    assert whole["convergence_vertical"] < 0.9 * hinged["convergence_vertical"]

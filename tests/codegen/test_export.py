@@ -249,3 +249,85 @@ def test_a_tables_law_bound_to_a_property(tmp_path):
     np.testing.assert_allclose(cohesion, 0.5e6 * result.law(x=kappa * 1000))
     assert kappa[-1] == pytest.approx(0.003)
     assert check(tmp_path).passed
+
+
+def test_a_residual_lifts_neither_a_rise_nor_a_lower_peak(tmp_path):
+    rising = {
+        "property": "friction",
+        "formula": "min(10 + 8750*kappa, 49 - 1000*kappa)",
+        "domain": ["kappa=0:0.012"],
+    }
+    export(None, tmp_path, **TABLE | rising, residual=32, csv=True)
+    points = np.loadtxt(tmp_path / "friction.csv", delimiter=",", skiprows=1)
+    assert np.interp([0, 0.002, 0.004, 1], *points.T) == pytest.approx([10, 27.5, 45, 32])
+    name = export(None, tmp_path, **CALLBACK | {"formula": "(2 + 0.5*s3)*(1 - 40*kappa)"}, residual=4).name
+    fish = standin(f"{MODEL}call 'law.dat'", tmp_path).fish
+    found = [fish.call(f"{name}_cohesion", kappa, s3, 0.0) for kappa in (0.0, 1.0) for s3 in (0.0, 10.0)]
+    assert found == pytest.approx([2, 7, 2, 4])
+
+
+@pytest.mark.parametrize(
+    "known",
+    [{"friction": "20 + 10*min(kappa/0.002, 1)"}, {"table-friction": [[0, 20], [0.001, 25], [0.002, 30]]}],
+)
+@pytest.mark.parametrize("material", ["intact", "gsi=50,disturbance=0"])
+def test_a_known_law_of_friction_goes_with_the_cohesion(softening, known, material, tmp_path):
+    declared = softening.record.problem["material"]
+    problem = softening.record.problem | {
+        "material": declared | {"properties": declared["properties"] | known}
+    }
+    kept = [each for each in softening.record.material.parameters if each.name != "friction"]
+    fitted = softening.record.material.model_copy(update={"parameters": kept})
+    result = changed(softening, problem=problem, material=fitted)
+    made = export(result, tmp_path, **STATED | {"material": material}, confinement=20e6, csv=True)
+    points = np.loadtxt(tmp_path / "friction.csv", delimiter=",", skiprows=1)
+    tangents = np.tan(np.radians(np.interp([0, 0.001, 1], *points.T))) / np.tan(np.radians([20, 25, 30]))
+    assert tangents == pytest.approx([1 if material == "intact" else tangents[0]] * 3, rel=2e-3)
+    assert (tangents[0] < 0.9) == (material != "intact")
+    assert "own friction" not in made.facts["Assumed, not tested"]
+    assert check(tmp_path).passed
+
+
+@pytest.mark.parametrize(
+    "backfill",
+    ["zone cmodel assign softening-ubiquitous", "model cycle 1\nzone cmodel assign strain-softening"],
+)
+def test_a_callback_lets_go_of_backfill(backfill, tmp_path):
+    export(None, tmp_path, **CALLBACK)
+    commands = f"zone cmodel assign null range id 1\n{backfill} range id 1\n"
+    commands += "zone property young 1e9 poisson 0.3 cohesion 2e5 friction 30 range id 1\nmodel cycle 2"
+    assert cohesions(standin(f"{MODEL}call 'law.dat'\n{commands}", tmp_path))[:2] == pytest.approx([0.2, 5.5])
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        {"formula": "0.5*sqrt(100*s3 + 25)", "domain": ["s3=0:30"]},
+        {
+            "formula": "50*(exp(-kappa/0.02) - exp(-kappa/0.001))",
+            "property": "dilation",
+            "domain": ["kappa=0:0.1"],
+        },
+        {"also": ["friction=20 + 15*min(kappa/0.002, 1)"]},
+    ],
+)
+def test_awkward_laws_pass_their_check(law, tmp_path):
+    export(None, tmp_path, **TABLE | law)
+    assert check(tmp_path).passed
+
+
+@pytest.mark.parametrize(
+    ("law", "cause"),
+    [
+        (
+            {"property": "friction", "formula": "4 + 30*exp(-kappa/0.002)"},
+            "dilation above the least friction",
+        ),
+        ({"property": "dilation", "formula": "40*exp(-kappa/0.002)"}, "friction below the greatest dilation"),
+        ({"property": "tension"}, "flag-brittle"),
+    ],
+)
+def test_what_flac3d_would_stop_at_later_is_refused_at_once(law, cause, tmp_path):
+    export(None, tmp_path, **TABLE | law)
+    with pytest.raises(Refusal, match=cause):
+        standin(f"{MODEL}zone property flag-brittle on range id 1\ncall 'law.dat'", tmp_path)

@@ -111,3 +111,25 @@ def test_gsi_reduces_strength_and_stiffness_and_says_that_it_assumes(tmp_path, g
     assert check(tmp_path).passed
     with pytest.raises(InputError, match="needs --confinement"):
         export(result, tmp_path, **STATED | {"material": f"gsi={gsi},disturbance=0"})
+
+
+def test_a_zones_own_table_is_not_left_unscaled(tmp_path):
+    export(None, tmp_path, **LAW, formula=PEAKED)
+    own = "table 'mine' add (0,20) (0.002,35)\nzone property table-friction 'mine'\n"
+    with pytest.raises(Refusal, match="would not be scaled"):
+        standin(MODEL.format(thick=1) + own + "call 'law.dat'", tmp_path)
+
+
+def test_a_rock_mass_is_never_stronger_than_the_specimen(tmp_path):
+    result = load_result(STORED / "softening")
+    export(result, tmp_path, **STATED | {"material": "gsi=70,disturbance=0,mi=25"}, confinement=8e6)
+    shear = "zone gridpoint initialize velocity-x 0 gradient (0,0,1e-3)\nmodel cycle 200"
+    zone = standin(MODEL.format(thick=1) + f"call 'law.dat'\n{shear}", tmp_path).it.zone.find(1)
+    assert zone.prop("friction") < result.parameters["friction"] + 5
+    assert check(tmp_path).passed
+    for material, confinement, cause in (
+        ("gsi=100,disturbance=0,mi=25", 8e6, "stronger"),
+        ("gsi=60,disturbance=0", 8, "in Pa"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            export(result, tmp_path, **STATED | {"material": material}, confinement=confinement)
