@@ -130,23 +130,16 @@ def init(
         Path, typer.Argument(help="A table (CSV, text or .xlsx), or a folder of triaxial tests.")
     ],
     response: Annotated[str | None, typer.Option(help="The column that was measured.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Of a workbook, if several hold numbers.")] = None,
     out: Annotated[Path, typer.Option(help="The problem file to write.")] = Path("problem.toml"),
 ) -> None:
     """Write a commented problem file from a table's columns, or from a folder of tests."""
     with reporting_bad_input():
-        from egsc_core import InputError
-        from egsc_core.files import write_text
-        from egsc_core.problem.draft import draft_problem
-        from egsc_core.problem.draft_tests import draft_from_tests
+        from egsc_core import write_draft
 
-        if out.exists():
-            raise InputError(f"{out}: this file exists, and is kept. Name another with --out.")
-        write_text(
-            out,
-            draft_from_tests(data, out.parent)
-            if data.is_dir()
-            else draft_problem(data, out.parent, response),
-        )
+        for line in write_draft(data, out, response, sheet).splitlines():
+            if line.startswith("# NO"):
+                print(line.removeprefix("# "))
         todo = (
             "what it asks for"
             if data.is_dir()
@@ -165,13 +158,11 @@ def inspect(
     """Show and plot what is read from a problem's files. Nothing is fitted."""
     with reporting_bad_input():
         from egsc_core import load_problem
-        from egsc_report.inspection import describe_data, plot_data_read
-        from egsc_report.page import house_style, write_png
+        from egsc_report.inspection import write_data_plot
 
         loaded = load_problem(problem)
-        with house_style():
-            plot = write_png(plot_data_read(loaded), out / f"{problem.stem}_inspected.png")
-        print(describe_data(loaded), f"Plot: {plot}", sep="\n")
+        plot = write_data_plot(loaded, out / f"{problem.stem}_inspected.png")
+        print(loaded, f"Plot: {plot}", sep="\n")
 
 
 @app.command("next")
@@ -185,11 +176,8 @@ def next_tests(
 ) -> None:
     """Name the tests to run next, and what each rival law expects of them."""
     with reporting_bad_input():
-        from egsc_cli.terminal import summarise_plan
         from egsc_core import load_result
         from egsc_core.problem.schema import OPTIONS, Acquisition, validate
 
         limits = validate(Acquisition, {"limits": limit or []}, OPTIONS).limits
-        print(
-            summarise_plan(load_result(result).plan(count, limits, float("inf") if spend is None else spend))
-        )
+        print(load_result(result).plan(count, limits, float("inf") if spend is None else spend))

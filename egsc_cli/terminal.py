@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import sys
-import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from numba.core import event
 
 from egsc_core import Result
+from egsc_core.display import entry, listed
+from egsc_core.evidence.planning import in_words
 from egsc_core.formula import to_text
 
 if TYPE_CHECKING:
-    from egsc_core.evidence.planning import Plan
     from flac_bridge import Check, Excavation
 
 
@@ -47,43 +47,6 @@ def progress() -> Iterator[Callable[[str], None]]:
 
         with Console(stderr=True).status("Reading") as status:
             yield lambda text: status.update(Text(text))
-
-
-def entry(label: str, text: str, width: int = 16) -> str:
-    return textwrap.fill(
-        text, 100, initial_indent=label.ljust(width), subsequent_indent=" " * width, break_on_hyphens=False
-    )
-
-
-def listed(values: Mapping[str, float], digits: int = 4) -> str:
-    return ", ".join(f"{name} = {value:.{digits}g}" for name, value in values.items())
-
-
-def summarise_plan(plan: Plan) -> str:
-    lines = [
-        entry(f"Law {letter} ({weight:.0%})", text)
-        for letter, (weight, text) in zip("ABCD", plan.rivals, strict=False)
-    ]
-    for number, test in enumerate(plan.tests, 1):
-        lines += [
-            "",
-            entry(
-                f"Test {number}",
-                listed(test.settings, 6) + f", at a cost of {test.cost:g}" * (test.cost != 1),
-            ),
-        ]
-        lines += [
-            entry(f"  {letter} expects", listed(each))
-            for letter, each in zip("ABCD", test.outcomes, strict=False)
-        ]
-    if any("like_test" in test.settings for test in plan.tests):
-        lines += [
-            "",
-            entry("", "Each is like that one of your tests, at that confinement, and taken to that strain."),
-        ]
-    errors = f"{plan.doubt:.3g} now, and about {plan.after:.3g} after these. The tolerance is {plan.tolerance:.3g}."
-    nothing = "" if plan.tests else "No test is within the limits and the cost. "
-    return "\n".join([*lines, "", entry("Error of law A", errors), entry("Advice", nothing + plan.advice)])
 
 
 def summarise_check(check: Check) -> str:
@@ -167,7 +130,6 @@ def summarise(result: Result) -> str:
     lines += [entry("Note", note) for note in record.notes]
     lines.append(entry("Next", record.advice))
     for test in record.next_tests:
-        lines.append(
-            entry("Worth running", f"{listed(test.settings, 6)} (expect {test.low:.4g} to {test.high:.4g})")
-        )
+        expected = "" if record.material else f" (expect {test.low:.4g} to {test.high:.4g})"
+        lines.append(entry("Worth running", in_words(test.settings, record.material) + expected))
     return "\n".join(lines)

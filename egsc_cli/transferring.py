@@ -79,8 +79,9 @@ def export(
     """Write a law as FLAC3D input: law.dat, and a deck that checks it."""
     with reporting_bad_input():
         from codegen import Settings, prepare
-        from egsc_cli.terminal import entry, progress
+        from egsc_cli.terminal import progress
         from egsc_core import load_result
+        from egsc_core.display import entry
         from egsc_core.problem.schema import OPTIONS, validate
 
         given: dict[str, Any] = {

@@ -5,6 +5,7 @@ from egsc_core.evidence.locked import score_locked
 from egsc_core.evidence.loop import MeasurementError, select
 from egsc_core.evidence.result import Result, load_result
 from egsc_core.problem import Problem, load_problem, table_problem
+from egsc_core.problem.drafting import write_draft
 
 __all__ = [
     "InputError",
@@ -16,4 +17,5 @@ __all__ = [
     "score_locked",
     "select",
     "table_problem",
+    "write_draft",
 ]

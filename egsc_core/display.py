@@ -1,7 +1,18 @@
-"""A small table, for a notebook to show."""
+"""Labelled lines for a terminal, and small tables for a notebook."""
 
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+
+
+def entry(label: str, text: str, width: int = 16) -> str:
+    return textwrap.fill(
+        text, 100, initial_indent=label.ljust(width), subsequent_indent=" " * width, break_on_hyphens=False
+    )
+
+
+def listed(values: Mapping[str, float], digits: int = 4) -> str:
+    return ", ".join(f"{name} = {value:.{digits}g}" for name, value in values.items())
 
 
 def html_table(rows: Iterable[Sequence[object]], heading: Sequence[str] = ()) -> str:

@@ -1,5 +1,6 @@
 """Units. They are converted only where data come in and where a law goes out."""
 
+import re
 import unicodedata
 from typing import Literal
 
@@ -36,6 +37,7 @@ STRAINS = {
     "in/in": 1.0,
     "%": 0.01,
     "percent": 0.01,
+    "pct": 0.01,
 }
 STRAINS |= {
     "‰": 1e-3,
@@ -54,6 +56,17 @@ STRESSES = {name.lower(): value for name, value in PASCALS.items()} | {
 }
 NEWTONS = {"n": 1.0, "kn": 1e3, "mn": 1e6, "lbf": 0.45359237 * 9.80665, "kgf": 9.80665}
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1e3, "μm": 1e-3, "um": 1e-3, "in": 25.4}
+
+
+def trailing_unit(name: str) -> str:
+    """That which ends a name, and could be nothing else.
+
+    >>> [trailing_unit(name) for name in ("Load_kN", "q / N/mm2", "strain%", "eps_1", "sigma_n", "F N", "kPa")]
+    ['kN', 'N/mm2', '%', '', '', 'N', '']
+    """
+    sure = {*STRAINS, *STRESSES, *NEWTONS, *MILLIMETRES} - {"-", "1", "n", "m", "in", "mn"}
+    tails = (name[gap.end() :] for gap in re.finditer(r"(?<=.)([\s_/,-]|(?=[%‰]))", name))
+    return next((tail.strip() for tail in tails if tail in ("N", "MN") or unit_key(tail) in sure), "")
 
 
 def unit_key(text: str) -> str:

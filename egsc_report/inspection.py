@@ -1,49 +1,25 @@
 """What was read from a problem's files, before anything is fitted."""
 
+from os import PathLike
+from pathlib import Path
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from egsc_core import Problem
 from egsc_core.problem import TableProblem
-from egsc_core.problem.curve_checks import along_axis
-from egsc_core.problem.curves import first_loading
 from egsc_core.problem.replay_model import ReplayProblem
-from egsc_core.problem.specimens import applied_stress
 from egsc_report.curves import label, panels
+from egsc_report.page import house_style, write_png
 
 
-def describe_data(problem: Problem) -> str:
-    if isinstance(problem, TableProblem):
-        columns = {
-            **dict(zip(problem.domain.names, problem.points, strict=True)),
-            problem.response: problem.observed,
-        }
-        lines = [f"{len(problem.observed)} rows"]
-        lines += [
-            f"{name}: from {values.min():.4g} to {values.max():.4g}" for name, values in columns.items()
-        ]
-        lines += [f"{len(set(labels))} groups by {name}" for name, labels in problem.groups.items()]
-    else:
-        assert isinstance(problem, ReplayProblem)
-        units = problem.spec.units
-        lines = [
-            f"{len(problem.specimens)} tests. Stresses are in {units.stress}, and strains in {units.strain}."
-        ]
-        for each in problem.specimens:
-            facts = [
-                f"{each.spec.kind} at {applied_stress(each):.4g}",
-                f"{len(each.loading.strains)} readings",
-            ]
-            if axis := along_axis(each.spec, each.columns):
-                facts.append(f"peak {axis[1].max():.4g} at a strain of {axis[0][axis[1].argmax()]:.3g}")
-                facts += (
-                    [f"modulus {line[0] * units.per_fraction:.4g}"] if (line := first_loading(*axis)) else []
-                )
-            lines += [f"{each.name}: {', '.join(facts)}", *(f"    {note}" for note in each.notes)]
-    return "\n".join([*lines, f"Noise: {problem.noise.value:.3g}, {problem.noise.method}"])
+def write_data_plot(problem: Problem, path: str | PathLike[str]) -> Path:
+    """As a PNG."""
+    with house_style():
+        return write_png(_plot(problem), Path(path))
 
 
-def plot_data_read(problem: Problem) -> Figure:
+def _plot(problem: Problem) -> Figure:
     figure = Figure(layout="constrained")
     series: dict[tuple[str, str], list[tuple[str, np.ndarray, np.ndarray]]] = {}
     if isinstance(problem, TableProblem):

@@ -16,6 +16,7 @@ from egsc_core.evidence.withholding import rmse
 from egsc_core.files import read_bytes, write_text
 from egsc_core.formula import to_text
 from egsc_core.problem import Problem, TableProblem
+from egsc_core.problem.replay_model import ReplayProblem
 
 _SURPRISE = 2.0  # times the error that was expected
 _Journal = RootModel[list[Measurement]]
@@ -42,8 +43,18 @@ def new_observations(earlier: Result, problem: Problem) -> Indices | None:
             old[key] -= 1
             fresh += [index] * (old[key] < 0)
         return None if missing else np.array(fresh, dtype=int)
-    labels, known = problem.groups["test"], set(seen.groups.get("test", ["?"])) - {""}
-    return np.flatnonzero(~np.isin(labels, list(known))) if known <= set(labels) else None
+    if not (isinstance(problem, ReplayProblem) and (material := earlier.record.material)):
+        return None
+    # A test is known by its readings. One that has its name and other readings has been run again.
+    before = material.tests[: len(material.tests) - len(earlier.acquired)]
+    known = {tuple(next(iter(test.curves.values())).measured): test.name for test in before}
+    now = {tuple(each.columns[each.responses[0]].tolist()): each.name for each in problem.specimens}
+    if any(readings not in now and name not in now.values() for readings, name in known.items()):
+        return None
+    new = [tuple(each.columns[each.responses[0]].tolist()) not in known for each in problem.specimens]
+    return np.flatnonzero(
+        np.repeat(new, [len(s.loading.strains) * len(s.responses) for s in problem.specimens])
+    )
 
 
 def _key(settings: dict[str, float], response: float) -> tuple[object, ...]:

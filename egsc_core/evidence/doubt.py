@@ -9,14 +9,15 @@ import scipy
 
 from egsc_core.arrays import Array
 from egsc_core.evidence.allowance import DRIFTS, drift_odds, neighbourhood
-from egsc_core.evidence.band import Band, Rival
+from egsc_core.evidence.band import Band
 from egsc_core.evidence.candidate import Candidate
+from egsc_core.evidence.envelope import on_the_envelope
 from egsc_core.evidence.record import Gate, Measurement
 from egsc_core.evidence.rule import Assessment
 from egsc_core.evidence.weighing import as_rival
 from egsc_core.evidence.withholding import rmse
 from egsc_core.formula import Program
-from egsc_core.problem import Problem
+from egsc_core.problem import Fit, Problem
 from egsc_core.sources.plausibility import Plausibility
 
 _GATE = 0.019  # measuring goes on while the likely error is over this share of the correction
@@ -32,7 +33,8 @@ def summarise(
 ) -> Assessment:
     """The band about the first of `rivals`, the gate, and the doubts that are left."""
     law, baseline, domain, uses = rivals[0], candidates[0], problem.domain, problem.uses()
-    rows = problem.rows(law.fit)
+    share, alike = _less_scatter(problem, law.fit, judge)
+    rows = alike.rows(law.fit)
     noise = float(np.median(rows.sd))
     residuals = (rows.values - law.fit.at(rows.points)) / rows.sd
     spacing, shared, significance = neighbourhood(domain.unit(rows.points), residuals)
@@ -40,11 +42,11 @@ def summarise(
     correction = max(rmse(law.fit.at(places) - baseline.fit.at(places)) for places in (uses, rows.points))
     odds, effect = (
         drift_odds(acquired, judge.length(law.correction.expression)),
-        problem.design_effect(law.fit),
+        alike.design_effect(law.fit),
     )
     band = Band(
         domain,
-        [as_rival(candidate, judge, effect) for candidate in rivals],
+        [as_rival(candidate, judge, effect, share) for candidate in rivals],
         Program(baseline.fit.law, domain.names),
         problem.tested(law.fit),
         spacing=min(spacing, 0.1 * len(domain.names)),
@@ -52,7 +54,7 @@ def summarise(
         bias=noise * math.sqrt(shared) * (significance > 2),
         drift=float(odds @ DRIFTS),
     )
-    strengths = _on_the_envelope(problem, band, rivals)
+    strengths = on_the_envelope(band, problem.target, problem.other_names())
     errors = _Errors(strengths, uses, odds)
     multiple = problem.spec.acquisition.gate
     threshold = min(max(_GATE * correction, 0.3 * noise), noise) if multiple is None else multiple * noise
@@ -68,8 +70,9 @@ def summarise(
 
     doubts = []
     freedom = max(len(problem.observed) - len(law.fit.theta), 1)
-    excess = math.sqrt(law.fit.misfit / freedom)
-    if problem.noise.declared and excess > 1.3 and scipy.special.chdtrc(freedom, law.fit.misfit) < 1e-3:
+    misfit = float(np.sum(alike.residuals(law.fit) ** 2)) if share else law.fit.misfit
+    excess = math.sqrt(misfit / freedom)
+    if problem.noise.declared and excess > 1.3 and scipy.special.chdtrc(freedom, misfit) < 1e-3:
         doubts.append(f"The law misses the data by {excess:.2g} times the declared noise: either is wrong.")
     elif significance > 4 and band.bias > 0.2 * tolerance:
         doubts.append(f"The residuals keep a pattern, of size {band.bias:.3g}, that no candidate explains.")
@@ -102,19 +105,26 @@ def summarise(
         tolerance=tolerance,
     )
     return Assessment(
-        candidates, baseline, law, rivals, band, gate, bound > tolerance or bool(remote), doubts, strengths
+        candidates,
+        baseline,
+        law,
+        rivals,
+        band,
+        gate,
+        bound > tolerance or bool(remote),
+        doubts,
+        strengths,
+        share,
+        effect * judge.variance(law.fit.misfit),
     )
 
 
-def _on_the_envelope(problem: Problem, band: Band, rivals: list[Candidate]) -> Band:
-    """Rivals that trade cohesion for friction, and give the same strengths, do not disagree."""
-    compared = []
-    for rival, candidate in zip(band.rivals, rivals, strict=True):
-        if (found := problem.comparable(candidate.fit, rivals[0].fit)) is None:
-            return band
-        program, root = Program(found[0], problem.domain.names), np.vstack([rival.root, rival.other_root])
-        compared.append(Rival(program, program.start, root[found[1]], rival.weight))
-    return replace(band, rivals=compared)
+def _less_scatter(problem: Problem, fit: Fit, judge: Plausibility) -> tuple[float, Problem]:
+    """The share by which specimens differ, and the problem as if they did not."""
+    if not judge.scatter or fit.residuals is None or fit.slopes is None:
+        return 0.0, problem
+    share, offsets = judge.scatter.estimate(fit.residuals, fit.slopes, *judge.student)
+    return share, replace(problem, observed=problem.observed - offsets * problem.sd)
 
 
 class _Errors:

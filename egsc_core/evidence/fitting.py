@@ -45,7 +45,9 @@ def fit_within(problem: Problem, fit: Fit, probe: Probe, variance: float) -> Fit
         with np.errstate(all="ignore"):
             predicted, jacobian = problem.linearise(program, theta)
             residuals, jacobian = (problem.observed - predicted) / problem.sd, jacobian / problem.sd
-            current = Fit(program, theta, float(residuals @ residuals), jacobian @ jacobian.T)
+            current = Fit(
+                program, theta, float(residuals @ residuals), jacobian @ jacobian.T, residuals, jacobian
+            )
             margins, slopes = probe.linearise(program, theta[:own])
         if not (
             np.isfinite(current.misfit)

@@ -1,5 +1,6 @@
 """What the law foresees of a test, and how a measurement bears that out."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +46,17 @@ def score_measurement(before: Problem, after: Problem, assessment: Assessment, q
 
 def feasible(problem: Problem, assessment: Assessment) -> list[Query]:
     place = f"{problem.source}, [acquisition] limits"
-    return within(problem.queries(assessment.chosen.fit), problem.spec.acquisition.limits, place)
+    queries = within(problem.queries(assessment.chosen.fit), problem.spec.acquisition.limits, place)
+    if (
+        not (queries and assessment.scatter)
+        or (rows := problem.rows_to_search(assessment.chosen.fit)).ways is None
+    ):
+        return queries
+    # One more specimen will say no more than each of the others did.
+    rows_each = len(rows.values) / len(set(problem.groups["test"]))
+    widening = math.sqrt(max(assessment.variance * len(queries[0].sd) / rows_each, 1.0))
+    shared = assessment.scatter * float(np.median(np.abs(rows.ways[0])))
+    return [replace(query, sd=widening * query.sd, shared=shared) for query in queries]
 
 
 def best_query(
@@ -84,6 +95,7 @@ def outlook(
                 cost=query.cost,
                 points=query.points.tolist(),
                 sd=query.sd.tolist(),
+                shared=query.shared,
                 outcomes=[problem.outcome(query, rival.fit) for rival in (assessment.chosen, *leading)],
             )
             for query in queries

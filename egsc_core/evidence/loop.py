@@ -13,7 +13,7 @@ from egsc_core.evidence.forecasts import best_query, feasible, outlook, score_me
 from egsc_core.evidence.paper_rule import PaperRule
 from egsc_core.evidence.record import Measurement, Settings, Step
 from egsc_core.evidence.recording import record_of
-from egsc_core.evidence.result import Result
+from egsc_core.evidence.result import Result, load_result
 from egsc_core.evidence.rule import Rule
 from egsc_core.evidence.selector import Selector
 from egsc_core.evidence.withholding import withheld_error
@@ -40,7 +40,7 @@ def select(
     policy: str | None = None,
     budget: int | None = None,
     progress: Callable[[str], None] = lambda stage: None,
-    after: Result | None = None,
+    after: Result | str | PathLike[str] | None = None,
     journal: str | PathLike[str] | None = None,
 ) -> Result:
     """Select a correction to the problem's baseline, and give a verdict on it.
@@ -55,6 +55,7 @@ def select(
     if measure:
         problem.check_measurable()
     problem = problem.for_selection()
+    after = after if after is None or isinstance(after, Result) else load_result(after)
     steps = steps_after(after, problem) if after else []
     problem, acquired = with_measurements(
         problem, [*(after.acquired if after else ()), *read_journal(journal)]

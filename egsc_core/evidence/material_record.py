@@ -61,6 +61,9 @@ def adjustments(problem: ReplayProblem) -> list[str]:
     """What was done to the curves that changes their meaning."""
     done = {
         "Seating was taken off the strains of": [s.name for s in problem.specimens if s.slack],
+        "Single wild readings gave way to their neighbours, in": [
+            s.name for s in problem.specimens if s.spiked
+        ],
         "Any snap-back was read as a sudden drop, in": [
             s.name for s in problem.specimens if s.spec.snap_back == "drop"
         ],
@@ -76,6 +79,13 @@ def on_confinement(problem: ReplayProblem, assessment: Assessment) -> list[str]:
     """What a plain table would lose, and the convention that fixes the split between cohesion and friction."""
     fit = assessment.chosen.fit
     stresses = fit.law.variables & {"s3", "sn"}
+    if not {"s3", "sn"} & set(problem.domain.names) and any(
+        "pattern" in doubt for doubt in assessment.doubts
+    ):
+        name = "sn" if problem.target.startswith("joint") else "s3"
+        return [
+            f"The law was not allowed to depend on confinement, as that of real rock does. Try {name} in [variables]."
+        ]
     if not stresses or "kappa" not in fit.law.variables or problem.target == "joint-strength":
         return []
     middle = dict(
@@ -98,7 +108,7 @@ def on_confinement(problem: ReplayProblem, assessment: Assessment) -> list[str]:
         f"A plain table, in plastic strain alone, would miss the tests by an RMSE of {problem.rmse(table):.3g}, where this "
         f"law misses them by {problem.rmse(fit):.3g}."
     ]
-    if problem.comparable(fit, fit):
+    if assessment.query_band not in (None, assessment.band) and problem.target.endswith("cohesion"):
         found.append(
             "Cohesion that rises in step with confinement is friction by another name. By convention that part is in the "
             "fitted friction, so use the two only together."

@@ -149,6 +149,7 @@ class Offer(Entry):
     cost: float
     points: list[list[float]]
     sd: list[float]
+    shared: float = 0.0
     outcomes: list[dict[str, float]]
 
 
@@ -182,6 +183,9 @@ class Settings(Entry):
 
 
 class Record(Entry):
+    def __repr__(self) -> str:
+        return f"<Record, with {', '.join(type(self).model_fields)}>"
+
     format_version: int
     egsc_version: str
     status: Literal["accepted", "provisional", "rejected"]

@@ -77,7 +77,8 @@ class Result:
         program = Program(parse(law.formula, names, FILE_NAME), self.domain.names)
         rows = {c.name: row for c, row in zip(law.coefficients, law.root, strict=True)}
         root = np.array([rows[node.name] for node in program.coefficients] or np.empty((0, 0)))
-        return Rival(program, program.start, root, law.weight)
+        others = np.array([each.value for each in law.others]), np.array(law.other_root)
+        return Rival(program, program.start, root, law.weight, *others)
 
     @cached_property
     def band(self) -> Band:
@@ -126,7 +127,8 @@ class Result:
         self, count: int = 1, limits: Mapping[str, tuple[float, float]] | None = None, spend: float = math.inf
     ) -> Plan:
         """The batch of at most `count` tests that most lessens the doubt for its cost, within `limits` on their settings."""
-        return plan_from(self.record, self.band, count, limits or {}, spend)
+        ranges = schema.validate(schema.Acquisition, {"limits": dict(limits or {})}, "plan").limits
+        return plan_from(self.record, self.band, count, ranges, spend)
 
     @cached_property
     def digest(self) -> str:

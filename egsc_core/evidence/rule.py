@@ -25,6 +25,8 @@ class Assessment:
     ambiguous: bool  # whether material doubt is left
     doubts: list[str] = field(default_factory=list)  # the requirements of evidence that are unmet
     query_band: Band | None = None  # the rivals that choose the next test, if they are not `band`'s
+    scatter: float = 0.0  # the share by which specimens differ
+    variance: float = 1.0  # the factor on the observations' variances that the residuals call for
     # Set by the selector. A problem may have several targets, and then it matters at which it was aimed.
     problem: Problem = field(default=cast(Problem, None))
     uncorrected: tuple[Problem, Fit] = field(

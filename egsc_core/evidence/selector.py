@@ -162,7 +162,7 @@ class Selector:
                 if not self.proposals or not acquired or self.rule.searches_again:
                     brief = Brief(
                         target=problem.target,
-                        rows=_sample(training.rows(leader), problem, rng),
+                        rows=_sample(training.rows_to_search(leader), problem, rng),
                         domain=problem.domain,
                         baseline=baseline.law,
                         frames=[replace(frame, baseline=baseline.law) for frame in problem.frames],

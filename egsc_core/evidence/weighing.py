@@ -42,12 +42,17 @@ def judge_of(problem: Problem, baseline: Candidate, leader: Candidate) -> Plausi
         baseline.fit.misfit,
         problem.controlled,
         problem.redundancy(leader.fit),
+        problem.scatter(leader.fit),
     )
 
 
-def as_rival(candidate: Candidate, judge: Plausibility, design_effect: float) -> Rival:
-    fit = candidate.fit
-    root = covariance_root(fit, design_effect * judge.variance(fit.misfit), judge.prior_sd(fit))
+def as_rival(candidate: Candidate, judge: Plausibility, design_effect: float, scatter: float = 0.0) -> Rival:
+    """`scatter` is the share by which specimens differ."""
+    fit, variance = candidate.fit, design_effect * judge.variance(candidate.fit.misfit)
+    root = covariance_root(fit, variance, judge.prior_sd(fit))
+    if scatter and judge.scatter and fit.slopes is not None and len(root):
+        moved = scatter / variance * root.T @ judge.scatter.pulls(fit.slopes)
+        root = root @ np.linalg.cholesky(np.eye(len(root)) + np.nan_to_num(moved @ moved.T))
     own = len(fit.coefficients)
     return Rival(fit.program, fit.coefficients, root[:own], candidate.weight, fit.theta[own:], root[own:])
 

@@ -201,10 +201,23 @@ def backward(
 
 
 @summing_kernel
-def _misfit(values: Array, observed: Array, weights: Array, residuals: Array) -> float:
-    total = 0.0
+def _whiten(residuals: Array, slack: Array) -> None:
+    """Multiply by I − slackᵀ slack. The rows of `slack` are orthogonal."""
+    for j in range(len(slack)):
+        total = 0.0
+        for r in range(len(residuals)):
+            total += slack[j, r] * residuals[r]
+        for r in range(len(residuals)):
+            residuals[r] -= total * slack[j, r]
+
+
+@summing_kernel
+def _misfit(values: Array, observed: Array, weights: Array, slack: Array, residuals: Array) -> float:
     for r in range(len(observed)):
         residuals[r] = (observed[r] - values[len(values) - 1, r]) * weights[r]
+    _whiten(residuals, slack)
+    total = 0.0
+    for r in range(len(observed)):
         total += residuals[r] * residuals[r]
     return total
 
@@ -287,11 +300,12 @@ def least_squares(
     points: Array,
     observed: Array,
     weights: Array,
+    slack: Array,
     evaluations: int,
     tolerance: float,
     hopeless: float,
 ) -> tuple[float, Array]:
-    """Levenberg-Marquardt on ``Σ (weights (observed − formula))²``, changing `theta` in place.
+    """Levenberg-Marquardt on ``Σ (weights (observed − formula))²``, whitened by `slack`, changing `theta` in place.
 
     Returns that sum and JᵀJ. Marquardt's scaling makes the steps independent of units. It stops when a step
     gains less than `tolerance` of the sum, or when the sum is plainly going to stay above `hopeless`.
@@ -301,12 +315,14 @@ def least_squares(
     gradient, curvature, factor = np.empty((k, n)), np.zeros((k, k)), np.empty((k, k))
     residuals, pull, scale, step, trial = np.empty(n), np.empty(k), np.empty(k), np.empty(k), np.empty(k)
     forward(code, constants, theta, points, values, np.bool_(True))
-    misfit = _misfit(values, observed, weights, residuals)
+    misfit = _misfit(values, observed, weights, slack, residuals)
     if not misfit < np.inf:
         return np.inf, curvature
     damping, used, settled = 1e-4, 0, k == 0
     while True:
         backward(code, values, weights, adjoints, gradient, np.bool_(False))
+        for p in range(k):
+            _whiten(gradient[p], slack)
         _normal_equations(gradient, residuals, curvature, pull)
         if settled:
             return misfit, curvature
@@ -321,11 +337,11 @@ def least_squares(
             for p in range(k):
                 trial[p] = min(max(theta[p] + step[p], bounds[p, 0]), bounds[p, 1])
             forward(code, constants, trial, points, values, np.bool_(False))
-            gain = misfit - _misfit(values, observed, weights, residuals)
+            gain = misfit - _misfit(values, observed, weights, slack, residuals)
             if gain >= 0:
                 break
             damping *= 10.0
-        misfit = _misfit(values, observed, weights, residuals)
+        misfit = _misfit(values, observed, weights, slack, residuals)
         for p in range(k):
             theta[p] = trial[p]
         settled = gain <= tolerance * misfit or (used >= 5 and misfit - 20.0 * gain > hopeless)

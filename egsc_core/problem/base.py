@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,6 +19,7 @@ from egsc_core.problem.corrections import Correction, Frame
 from egsc_core.problem.domain import Domain
 from egsc_core.problem.folds import Fold
 from egsc_core.problem.noise import Noise
+from egsc_core.problem.scatter import Scatter
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,34 @@ class Rows:
     points: Array
     values: Array
     sd: Array
+    # How the values may shift together, as whatever else is fitted moves by one standard deviation: a row for each way.
+    shifts: Array | None = None
+    specimens: Indices | None = None  # each row's, in order
+    ways: Array | None = None  # in which a specimen's values scatter: see `Scatter`
 
     def take(self, index: Indices | Mask) -> Rows:
-        return Rows(np.ascontiguousarray(self.points[:, index]), self.values[index], self.sd[index])
+        parts = (getattr(self, each.name) for each in fields(self))
+        taken: list[Any] = [
+            each if each is None else np.ascontiguousarray(each[..., index]) for each in parts
+        ]
+        return Rows(*taken)
+
+    @cached_property
+    def scatter(self) -> Scatter | None:
+        if self.ways is None or self.specimens is None:
+            return None
+        return Scatter(np.split(self.ways / self.sd, np.flatnonzero(np.diff(self.specimens)) + 1, axis=1))
+
+    @cached_property
+    def slack(self) -> Array:
+        """B, such that residuals in standard deviations become independent when multiplied by I − BᵀB."""
+        if self.shifts is None:
+            return np.empty((0, len(self.sd)))
+        _, sizes, directions = np.linalg.svd(self.shifts / self.sd, full_matrices=False)
+        return (np.sqrt(1 - 1 / np.hypot(1, sizes))[:, None] * directions)[sizes > 0.3]
+
+    def whitened(self, residuals: Array) -> Array:
+        return residuals - residuals @ self.slack.T @ self.slack if len(self.slack) else residuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +65,9 @@ class Fit:
     theta: Array  # the law's coefficients, then any parameters of the forward model
     misfit: float  # Σ (residual / standard deviation)²
     curvature: Array  # JᵀJ, for J the derivatives of those scaled residuals
+    # Those residuals, and J with a row for each entry of `theta`, where specimens scatter.
+    residuals: Array | None = None
+    slopes: Array | None = None
 
     @property
     def coefficients(self) -> Array:
@@ -66,9 +96,10 @@ class Query:
     points: Array  # where it would observe the law
     sd: Array
     cost: float = 1.0
+    shared: float = 0.0  # the deviation of what all its points have in common, as of one specimen
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Problem(ABC):
     """A baseline to correct, where and how it must behave, and the observations to judge it by."""
 
@@ -101,6 +132,13 @@ class Problem(ABC):
         1e-5  # two laws are one if they differ by less than this share of the correction
     )
     fold_effort: ClassVar[float] = 1.0  # of the searches that leave out a declared group
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.described(), f"Noise: {self.noise.value:.3g}, {self.noise.method}"])
+
+    @abstractmethod
+    def described(self) -> list[str]:
+        """What was read, in lines."""
 
     @abstractmethod
     def for_selection(self) -> Self:
@@ -145,6 +183,10 @@ class Problem(ABC):
     def rows(self, fit: Fit) -> Rows:
         """What the observations say of the law itself, if all else is as in `fit`."""
 
+    def rows_to_search(self, fit: Fit) -> Rows:
+        """The same, with the shifts that other values of all else would bring."""
+        return self.rows(fit)
+
     @abstractmethod
     def queries(self, fit: Fit) -> list[Query]:
         """The tests that could still be run."""
@@ -188,11 +230,6 @@ class Problem(ABC):
         """Of what is fitted besides the law's own coefficients."""
         return []
 
-    def comparable(self, fit: Fit, reference: Fit) -> tuple[Formula, list[int]] | None:
-        """The law that gives this fit's strengths with the reference's other parameters, if that is another; and the
-        places in `theta` of its coefficients."""
-        return None
-
     def responses(self) -> Array:
         """What was measured of that which `predicted_by` gives. NaN where nothing was."""
         return self.observed
@@ -212,6 +249,10 @@ class Problem(ABC):
     def redundancy(self, fit: Fit) -> float:
         """How many neighbouring observations say no more than one, to judge by this fit's residuals."""
         return 1.0
+
+    def scatter(self, fit: Fit) -> Scatter | None:
+        """How the observations of one specimen move together, if there are specimens."""
+        return None
 
     def tested(self, fit: Fit) -> Array:
         """The points at which the law counts as tested."""

@@ -41,9 +41,11 @@ def check_curve(
         raise InputError(
             f"{place}: the stress and the strain have opposite signs. Give one of them factor = -1."
         )
-    _check_start(spec, "deviator" in columns, strain, stress, place)
-    if line := curves.first_loading(strain, stress):
+    line = curves.first_loading(strain, stress)
+    _check_start(spec, "deviator" in columns, strain, stress, line[0] if line else 0.0, place)
+    if line:
         _check_modulus(line[0] * units.per_fraction, float(stress.max()), material, units, place)
+        _check_swelling(spec, columns, stress, place)
     if spec.snap_back == "refuse" and (row := curves.snap_back(strain, stress)) is not None:
         raise InputError(
             f"{place}: from reading {row + 1}, at a strain of {strain[row]:.4g}, the strain runs backwards while the "
@@ -53,18 +55,44 @@ def check_curve(
         )
 
 
-def _check_start(spec: TestSpec, is_deviator: bool, strain: Array, stress: Array, place: str) -> None:
-    """σ1 starts at the confinement, and the deviator at zero."""
-    held = spec.confinement or 0.0
-    if abs(strain[0]) > 1e-3 * strain.max() or held < max(
-        6 * curves.noise_of(strain, stress), 0.01 * stress.max()
-    ):
+def _check_start(
+    spec: TestSpec, is_deviator: bool, strain: Array, stress: Array, modulus: float, place: str
+) -> None:
+    """σ1 starts at the confinement, and the deviator at zero. A logger may have started late."""
+    held, noise, peak = spec.confinement or 0.0, curves.noise_of(strain, stress), stress.max()
+    if not modulus and abs(strain[0]) > 1e-3 * strain.max():
         return
-    if abs(stress[0] - (held if is_deviator else -held)) < 0.15 * held:
+    starts = stress[0], stress[0] - modulus * strain[0]
+    if min(map(abs, starts)) <= 3 * noise:
+        return
+    if held >= max(6 * noise, 0.01 * peak) and any(
+        abs(start - (held if is_deviator else -held)) < 0.15 * held + 2 * noise for start in starts[1:]
+    ):
         found, other = ("the confinement", "axial_stress") if is_deviator else ("zero", "deviator")
         raise InputError(
             f"{place}: the stress starts at {found}, as {other} does. If that is what it is, name it so in columns."
         )
+    if spec.seating and modulus and min(starts) > max(0.15 * peak, 6 * noise):
+        raise InputError(
+            f"{place}: the stress is {starts[1]:.3g} at no strain. If the load cell was not zeroed, give its column the "
+            "reading for no load, as { column = ..., zero = ... }. If the strain was zeroed under load, give that its zero."
+        )
+
+
+def _check_swelling(spec: TestSpec, columns: Mapping[str, Array], stress: Array, place: str) -> None:
+    """While it is elastic, a specimen that shortens grows wider, and loses volume."""
+    early = slice(np.argmax(stress > 0.4 * stress.max()) + 1)
+    for name, sign in (("volumetric_strain", -1), ("lateral_strain", 1)):
+        if name in columns and spec.kind in ("triaxial", "uniaxial"):
+            axial, other = columns["axial_strain"], columns[name]
+            shortening, change = (each[early][-1] - each[0] for each in (axial, other))
+            if sign * change * np.sign(shortening) > 0.05 * abs(shortening) + 5 * curves.noise_of(
+                axial, other
+            ):
+                raise InputError(
+                    f"{place}: {name} has the wrong sign for an elastic specimen. If the laboratory counts it the "
+                    "other way from the axial strain, give that column factor = -1."
+                )
 
 
 def _check_modulus(modulus: float, peak: float, material: Material, units: Units, place: str) -> None:

@@ -22,6 +22,20 @@ def noise_of(strain: Array, values: Array) -> float:
     return float(np.quantile(np.append(scatter(np.abs(np.diff(strain)), values), 0.0), 0.6827))
 
 
+def spikes(strain: Array, values: Array) -> Indices:
+    """Single readings that leap far from their neighbours, where the curve is smooth and the strain does not turn."""
+    if len(values) < 12:
+        return np.empty(0, dtype=int)
+    steps, leaps = np.abs(np.diff(values)), np.diff(values)
+    leap = np.minimum(steps[:-1], steps[1:]) * (leaps[:-1] * leaps[1:] < 0)
+    usual = np.max(
+        [np.append(0, steps[:-2]), np.append(steps[2:], 0), np.abs(values[2:] - values[:-2])], axis=0
+    )
+    onward = np.diff(strain[:-1]) * np.diff(strain[1:]) >= 0
+    least = max(0.2 * np.ptp(np.quantile(values, [0.02, 0.98])), 10 * noise_of(strain, values))
+    return 1 + np.flatnonzero(onward & (leap > np.maximum(least, 5 * usual)))
+
+
 def first_loading(strain: Array, stress: Array) -> tuple[float, float] | None:
     """The modulus, and the strain at which its line leaves zero stress: from 20% to 60% of the peak, on the way up."""
     peak = stress.max()

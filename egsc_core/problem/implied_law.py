@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from egsc_core.formula import Formula, constant
 from egsc_core.materials import driver
 from egsc_core.materials.material import SLOTS
 from egsc_core.materials.softening import MEASURES
+from egsc_core.problem import replay_residuals
 from egsc_core.problem.base import Fit, Rows
 
 if TYPE_CHECKING:
@@ -29,11 +31,12 @@ def law_points(problem: ReplayProblem, table: Array) -> tuple[Array, Mask]:
     return inputs[[problem.rig.inputs.index(name) for name in problem.domain.names]], strain > before
 
 
-def rows(problem: ReplayProblem, fit: Fit) -> Rows:
+def rows(problem: ReplayProblem, fit: Fit, shifting: bool = False) -> Rows:
     """The property that the measurements imply, in each row where the replay is yielding.
 
     The law is shifted by a small constant, which shows how each reading and the plastic strain respond.
     Least squares then gives, for each row, the shift δ that would match it: there the law is f(x) + δ.
+    With `shifting`, also how the rows would move with the other fitted properties, and with each specimen.
     """
     shift = 1e-5 * problem.scale
     table = problem.table(fit)
@@ -55,7 +58,26 @@ def rows(problem: ReplayProblem, fit: Fit) -> Rows:
     offsets = pull[yielding] / information[yielding]
     points = points[:, yielding] + np.nan_to_num(moved - points)[:, yielding] / shift * offsets
     points = np.clip(points, problem.domain.low[:, None], problem.domain.high[:, None])
-    return Rows(points, fit.at(points) + offsets, (information[yielding] ** -0.5).astype(float))
+    found = Rows(points, fit.at(points) + offsets, (information[yielding] ** -0.5).astype(float))
+    if not shifting:
+        return found
+
+    def in_law(changes: Array) -> Array:
+        """The shift of the law, in each row, that comes nearest to each change in the scaled readings."""
+        pulls = [np.bincount(problem.owners, response * change, len(table))[yielding] for change in changes]
+        return np.array(pulls) / information[yielding]
+
+    if len(fit.theta) > (own := len(fit.coefficients)):
+        slopes = problem.linearise(fit.program, fit.theta)[1][own:] / problem.sd
+        slopes /= np.linalg.norm(slopes, axis=1)[:, None] + 1e-300
+        shifts = in_law(slopes)
+        # What no change of the law could mimic holds them, as the elastic rows hold the modulus.
+        values, vectors = np.linalg.eigh(slopes @ slopes.T - shifts * information[yielding] @ shifts.T)
+        found = replace(found, shifts=(vectors / np.sqrt(np.maximum(values, 1e-6))).T @ shifts)
+    if (ways := replay_residuals.ways_to_scatter(problem, fit)) is not None:
+        specimens = np.searchsorted(problem.rig.batch.first, np.flatnonzero(yielding), side="right")
+        found = replace(found, specimens=specimens, ways=in_law(ways[:2]))
+    return found
 
 
 def reached(problem: ReplayProblem, fit: Fit) -> float:
@@ -76,6 +98,21 @@ def levelled(problem: ReplayProblem, fit: Fit) -> bool:
     return bool(
         np.ptp(values[40:]) <= 0.02 * (fall if fall > 0.02 * np.abs(values).max() else np.ptp(values))
     )
+
+
+def unsettled(problem: ReplayProblem, fit: Fit) -> list[str]:
+    """Real specimens follow no formula, so one that is still changing is trusted only where tests and domain agree."""
+    if "kappa" not in problem.domain.names or problem.redundancy(fit) < 2 or levelled(problem, fit):
+        return []
+    last, end = reached(problem, fit), problem.spec.variables["kappa"].domain[1]
+    if last > 1.1 * end:
+        return [
+            f"The {problem.target} is still changing where the domain ends, and the tests go on to kappa = {last:.3g}."
+        ]
+    doubt = (
+        f"The {problem.target} is still changing at kappa = {last:.3g}, and the domain goes on to {end:g}."
+    )
+    return [doubt] * bool(end > 1.1 * last)
 
 
 def tested(problem: ReplayProblem, fit: Fit) -> Array:

@@ -1,6 +1,6 @@
 """What is checked of stress-strain tests, and of a law replayed along them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -105,3 +105,17 @@ def physical(table: Array, first: Indices, moved: Array, noise: float) -> dict[s
         "evolves stably in the tests": bool(np.sqrt(np.mean(moved**2)) <= max(noise, 0.005 * size)),
         "keeps dilation at or below friction in the tests": bool(excess.max() <= 1e-9),
     }
+
+
+def unlikely_friction(table: Array, fitted: Collection[str]) -> list[str]:
+    """Of the replayed tests. It is what a confinement in the wrong unit leads to."""
+    angles = {
+        name: table[:, driver.SOFTENING + SLOTS[name]]
+        for name in ("friction", "joint-friction")
+        if name in fitted
+    }
+    return [
+        f"A {name} of {np.median(values):.3g} degrees is hardly that of rock or soil. Check the unit of the confinement."
+        for name, values in angles.items()
+        if values.max() < 6 or values.min() > 70
+    ]

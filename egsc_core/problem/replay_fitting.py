@@ -88,7 +88,7 @@ def solve(problem: ReplayProblem, program: Program, start: Array, evaluations: i
                 gtol=None,
                 max_nfev=min(evaluations, _MAX_ITERATIONS),
             )
-        slopes = found.jac / unit
-        return Fit(program, np.clip(found.x * unit, *bounds.T), 2 * float(found.cost), slopes.T @ slopes)
-    slopes = jacobian(theta)
-    return Fit(program, theta, float(np.sum(residuals(theta) ** 2)), slopes.T @ slopes)
+        theta, misses, slopes = np.clip(found.x * unit, *bounds.T), found.fun, found.jac / unit
+    else:
+        misses, slopes = residuals(theta), jacobian(theta)
+    return Fit(program, theta, float(misses @ misses), slopes.T @ slopes, -misses, slopes.T)

@@ -23,6 +23,7 @@ from egsc_core.problem.constraints import Condition
 from egsc_core.problem.folds import Fold, group_folds
 from egsc_core.problem.observations import measurements, observations
 from egsc_core.problem.replay_schema import ReplaySpec
+from egsc_core.problem.scatter import Scatter
 from egsc_core.problem.specimens import Specimen, reduced, specimen_from_table
 from egsc_core.problem.tables import frame_table
 from egsc_core.problem.targets import MaterialProblem
@@ -32,7 +33,7 @@ _MAX_FOLDS = 7
 _SEARCHED = 8  # laboratory tests
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ReplayProblem(MaterialProblem):
     """The observations are each specimen's measured columns, row by row, one specimen after another."""
 
@@ -88,6 +89,14 @@ class ReplayProblem(MaterialProblem):
             )
             offsets.append(np.tile(read[:, 0], rows))
         return scipy.sparse.block_diag(blocks, "csr"), np.concatenate(offsets)
+
+    def described(self) -> list[str]:
+        units = self.spec.units
+        title = f"{len(self.specimens)} tests. Stresses are in {units.stress}, and strains in {units.strain}."
+        return [
+            title,
+            *(f"{number}. {each.described(units)}" for number, each in enumerate(self.specimens, 1)),
+        ]
 
     def observe(self, table: Array) -> Array:
         matrix, offset = self._instruments
@@ -203,6 +212,12 @@ class ReplayProblem(MaterialProblem):
     def rows(self, fit: Fit) -> Rows:
         return implied_law.rows(self, fit)
 
+    def rows_to_search(self, fit: Fit) -> Rows:
+        return implied_law.rows(self, fit, shifting=True)
+
+    def scatter(self, fit: Fit) -> Scatter | None:
+        return replay_residuals.scatter(self, fit)
+
     def tested(self, fit: Fit) -> Array:
         return implied_law.tested(self, fit)
 
@@ -314,12 +329,8 @@ class ReplayProblem(MaterialProblem):
         return replay_checks.physical(table, self.rig.batch.first, moved, self.noise.value)
 
     def further_doubts(self, fit: Fit) -> list[str]:
-        """Real specimens follow no formula, so one that is still changing cannot be trusted beyond them."""
-        if "kappa" not in self.domain.names or self.redundancy(fit) < 2 or implied_law.levelled(self, fit):
-            return []
-        reached, end = implied_law.reached(self, fit), self.spec.variables["kappa"].domain[1]
-        doubt = f"The {self.target} is still changing at kappa = {reached:.3g}, and the domain goes on to {end:g}."
-        return [doubt] * bool(end > 1.1 * reached)
+        fitted = {*self.parameters, *self.targets}
+        return replay_checks.unlikely_friction(self.table(fit), fitted) + implied_law.unsettled(self, fit)
 
     def queries(self, fit: Fit) -> list[Query]:
         return replay_queries.queries(self, fit)

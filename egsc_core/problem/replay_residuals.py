@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from egsc_core.arrays import Array
+from egsc_core.formula import Formula, constant
+from egsc_core.materials import driver
 from egsc_core.problem.base import Fit
+from egsc_core.problem.scatter import Scatter
 
 if TYPE_CHECKING:
     from egsc_core.problem.replay_model import ReplayProblem
@@ -23,6 +26,31 @@ def _series(problem: ReplayProblem, residuals: Array) -> list[Array]:
         part.reshape(len(s.loading.strains), -1)
         for s, part in zip(problem.specimens, np.split(residuals, np.cumsum(sizes)[:-1]), strict=True)
     ]
+
+
+def ways_to_scatter(problem: ReplayProblem, fit: Fit) -> Array | None:
+    """The readings' change per unit share of a specimen's strength, of its target's value, and of its stiffness."""
+    laboratory = np.repeat(
+        [s.spec.kind != "strain-path" for s in problem.specimens],
+        [len(s.loading.strains) * len(s.responses) for s in problem.specimens],
+    )
+    if not laboratory.any():
+        return None
+    table, share = problem.table(fit), 1e-4
+    scaled = problem.replayer(Formula("mul", (fit.program.formula, constant(1 + share))))(fit.theta)
+    yielded = table[problem.owners, driver.PLASTIC : driver.PLASTIC + 4].sum(axis=1) > 0
+    stresses = np.where(problem._is_stress, problem.observe(table), 0.0)
+    own = (problem.observe(scaled) - problem.observe(table)) / share
+    return np.nan_to_num([stresses * yielded, own, stresses * ~yielded]) * laboratory / problem.sd
+
+
+def scatter(problem: ReplayProblem, fit: Fit) -> Scatter | None:
+    if (ways := ways_to_scatter(problem, fit)) is None:
+        return None
+    return Scatter(
+        np.array([part.ravel() for part in parts])
+        for parts in zip(*(_series(problem, way) for way in ways), strict=True)
+    )
 
 
 def redundancy(problem: ReplayProblem, fit: Fit) -> float:

@@ -31,11 +31,12 @@ class MaterialSpec(Section):
 
 
 class Reading(Section):
-    """A column of a test's file. Its values are multiplied by `factor`, and are then in `unit`."""
+    """A column of a test's file. Its values, less `zero`, are multiplied by `factor`, and are then in `unit`."""
 
     shorthand = "column"
     column: Column
     unit: str | None = None  # by default the file's own, or else that of [units]
+    zero: float = 0.0
     factor: float = 1.0
 
 
@@ -45,7 +46,9 @@ class TestSpec(Source):
     columns: dict[str, Reading] = {}
     compression: Literal["positive", "negative"] = "positive"
     area_mm2: Positive | None = None  # for a column of force
+    diameter_mm: Positive | None = None  # for one of lateral displacement; and of force, with no area
     length_mm: Positive | None = None  # for a column of displacement
+    consolidation: Annotated[int, Field(ge=0)] = 0  # the readings before the shearing began
     seating: bool = True  # whether slack at the start is taken off the strain
     snap_back: Literal["refuse", "drop"] = "refuse"
     path: Annotated[

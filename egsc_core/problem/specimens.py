@@ -42,6 +42,7 @@ class Specimen:
     digest: str = ""
     backwards: bool = False  # whether the file ran from the end of the test to its start
     slack: float = 0.0  # the strain that was taken off, as seating
+    spiked: bool = False  # whether a wild reading was replaced
     notes: tuple[str, ...] = ()  # what was done in reading it
 
     @property
@@ -51,6 +52,18 @@ class Specimen:
             (name for name in self.columns if name not in self.responses),
             key=lambda n: np.abs(self.columns[n]).max(),
         )
+
+    def described(self, units: Units) -> str:
+        facts = [f"{self.spec.kind} at {applied_stress(self):.4g}", f"{len(self.loading.strains)} readings"]
+        facts += [f"pore pressure {self.spec.pore_pressure:.4g}"] * bool(self.spec.pore_pressure)
+        if axis := along_axis(self.spec, self.columns):
+            facts.append(f"peak {axis[1].max():.4g} at a strain of {axis[0][axis[1].argmax()]:.3g}")
+            facts += (
+                [f"modulus {line[0] * units.per_fraction:.4g}"]
+                if (line := curves.first_loading(*axis))
+                else []
+            )
+        return "\n    ".join([f"{self.name}: {', '.join(facts)}", *self.notes])
 
     def read(self, name: str, history: Array, units: Units) -> Array:
         """A column as the laboratory would report it of this history: stresses with the pore pressure in."""
@@ -105,7 +118,7 @@ def specimen_from_table(
     readings = {key: spec.columns.get(key) or Reading(column=key) for key in (*driving, *present)}
     table, columns, notes = table.filled([reading.column for reading in readings.values()]), {}, []
     for key, reading in readings.items():
-        values, unit = converted(table, reading, key in _STRAINS or key.endswith("strain"), spec, units)
+        values, unit = converted(table, reading, key, spec, units)
         columns[key] = (
             -values if spec.compression == "negative" and not key.startswith("shear") else values
         ) + 0.0
@@ -116,6 +129,15 @@ def specimen_from_table(
     if backwards := bool(spec.kind != "strain-path" and driven[0] > 0.5 * driven.max() > 5 * driven[-1]):
         columns = {key: values[::-1] for key, values in columns.items()}
         notes.append("the rows run from the end of the test to its start, and were turned round")
+    spiked = _mend_spikes(spec, columns, driving[0], notes)
+    if spec.consolidation:
+        if spec.consolidation >= len(table) - 1:
+            raise InputError(f"{place}: consolidation = {spec.consolidation} leaves no readings.")
+        columns = {key: values[spec.consolidation :] for key, values in columns.items()}
+        notes.append(f"the first {spec.consolidation} readings were left out, as consolidation")
+    if spec.consolidation or ((axis := along_axis(spec, columns)) and spec.seating and _starts_behind(*axis)):
+        notes.append(f"the strains were counted from the first reading, {columns[driving[0]][0]:.3g}")
+        columns = {key: values - values[0] * key.endswith("strain") for key, values in columns.items()}
     build_specimen(spec, name, place, material, columns, units)
     check_curve(spec, columns, material, units, place)
     slack = curves.slack(*axis) if spec.seating and (axis := along_axis(spec, columns)) else 0.0
@@ -123,7 +145,30 @@ def specimen_from_table(
         columns = _seated(columns, driving[0], slack)
         notes.append(f"a strain of {slack:.3g} was taken off, as seating")
     specimen = build_specimen(spec, name, place, material, columns, units)
-    return replace(specimen, digest=table.digest, backwards=backwards, slack=slack, notes=tuple(notes))
+    return replace(
+        specimen, digest=table.digest, backwards=backwards, slack=slack, spiked=spiked, notes=tuple(notes)
+    )
+
+
+def _mend_spikes(spec: TestSpec, columns: dict[str, Array], driven: str, notes: list[str]) -> bool:
+    """Each is replaced, in `columns`, by the mean of its neighbours."""
+    before = len(notes)
+    for key, values in columns.items() if spec.kind != "strain-path" else ():
+        if key != driven and len(rows := curves.spikes(columns[driven], values)):
+            notes.append(
+                f"{len(rows)} spike(s) in {key}, such as {values[rows[0]]:.4g}, gave way to their neighbours"
+            )
+            values[rows] = (values[rows - 1] + values[rows + 1]) / 2
+    return len(notes) > before
+
+
+def _starts_behind(strain: Array, stress: Array) -> bool:
+    """Whether the gauge read less than nothing before there was any load."""
+    line, least = (
+        curves.first_loading(strain, stress),
+        max(0.05 * stress.max(), 4 * curves.noise_of(strain, stress)),
+    )
+    return bool(line and -strain[0] * line[0] > least > abs(stress[0]))
 
 
 def _seated(columns: Mapping[str, Array], driven: str, slack: float) -> dict[str, Array]:
@@ -196,7 +241,10 @@ def _loading(spec: TestSpec, strains: Array, place: str) -> Loading:
             f"{place}: the axial strain is mostly {'negative' if peak < 0 else 'positive'}, which does not suit a "
             f"{spec.kind} test. Compression is positive, unless you add compression = 'negative'."
         )
-    confinement = (spec.confinement or 0.0) - pore
+    if (confinement := (spec.confinement or 0.0) - pore) < -0.01 * abs(pore):
+        raise InputError(
+            f"{place}: the effective confinement is {confinement:g}. Give pressures as positive."
+        )
     if spec.intermediate is not None and spec.intermediate - pore < confinement:
         raise InputError(f"{place}: the intermediate stress {spec.intermediate:g} is below the confinement.")
     return triaxial(driven, confinement, None if spec.intermediate is None else spec.intermediate - pore)
@@ -220,7 +268,8 @@ def variation(specimen: Specimen, stress: float, strain: float, units: Units) ->
     columns = {
         key: values * stretch for key, values in specimen.columns.items() if key not in specimen.responses
     }
-    changed = spec.model_copy(update=changes | {"columns": {}, "compression": "positive"})
+    of_file = ("columns", "compression", "consolidation", "area_mm2", "diameter_mm", "length_mm")
+    changed = spec.model_copy(update=changes | {key: TestSpec.model_fields[key].default for key in of_file})
     return build_specimen(changed, specimen.name, specimen.place, specimen.material, columns, units)
 
 

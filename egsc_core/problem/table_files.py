@@ -5,9 +5,9 @@ import hashlib
 import io
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +26,10 @@ from egsc_core.problem.tables import (
     spelling_key,
     to_cell,
 )
+from egsc_core.units import STRESSES, unit_key
 
 MAX_FILES = 500
+_RUN = 5  # so many rows of numbers, one after another, are a table
 _ALIGNED = "  "  # numbers apart by any space, under names that are apart by several and may hold one
 _SEPARATORS = (*"\t;,| ", _ALIGNED)
 _SPOILT = re.compile(r"[-+]?(nan|inf\w*|n/?a|#\S+[!?]|#n/a|(\S+ )?[-+.,\d]+)", re.I)
@@ -79,6 +81,11 @@ def read_table(
         layouts = _sheets(path, sheet)
         ranks = {name: _find_header(rows[:HEAD], names)[0] for name, rows in layouts.items()}
         name = max(ranks, key=ranks.__getitem__)
+        filled = [
+            s for s, rows in layouts.items() if sum(_is_numbers(cells) for _, cells in rows[:HEAD]) >= _RUN
+        ]
+        if ranks[name][0] <= 0 and len(filled) > 1:
+            raise InputError(f"{path}: the sheets {filled} all hold numbers. Name the sheet.")
         if len(rivals := [s for s, rank in ranks.items() if rank[0] == ranks[name][0] > 0]) > 1:
             raise InputError(f"{path}: the sheets {rivals} all have these columns. Name one with sheet = ...")
         return _tabulate(f"{path}, sheet {name!r}", layouts[name], names, digest, "", lines)
@@ -120,7 +127,12 @@ def _tabbed(line: str) -> str:
     return "\t".join(words if all(map(is_number, words)) else re.split(r"\s{2,}|\t", line.strip()))
 
 
-def _sheets(path: Path, sheet: str | None) -> dict[str, list[Row]]:
+def sheet_names(path: Path) -> list[str]:
+    """Of those that hold anything."""
+    return [name for name, rows in _sheets(path, None, 1).items() if rows]
+
+
+def _sheets(path: Path, sheet: str | None, limit: int = MAX_ROWS + HEAD) -> dict[str, list[Row]]:
     from openpyxl import load_workbook
 
     try:
@@ -132,7 +144,7 @@ def _sheets(path: Path, sheet: str | None) -> dict[str, list[Row]]:
                     page.reset_dimensions()
                     rows = ([to_cell(value) for value in row] for row in page.iter_rows(values_only=True))
                     filled = (row for row in enumerate(rows, 1) if any(cell != "" for cell in row[1]))
-                    sheets[page.title] = list(islice(filled, MAX_ROWS + HEAD))
+                    sheets[page.title] = list(islice(filled, limit))
     except Exception as error:  # openpyxl lets the errors of zip and XML readers through
         raise InputError(f"{path}: this is not a readable workbook: {error}.") from None
     if not sheets:
@@ -153,6 +165,16 @@ def _is_numbers(cells: list[Cell]) -> bool:
     return any(map(is_number, cells)) and sum(map(_is_datum, cells)) * 2 > sum(cell != "" for cell in cells)
 
 
+def _preamble(rows: list[list[Cell]]) -> int:
+    """How many rows tell of the test, such as 'Diameter, 50', above the rows of words that head the numbers."""
+    numbers = "".join("1" if _is_numbers(row) else "0" for row in rows)
+    first = top = max(numbers.find("1" * _RUN), 0)
+    while top and not any(map(is_number, rows[top - 1])):
+        top -= 1
+    heads = any(_width(row) >= _width(rows[first]) for row in rows[top:first])
+    return top if heads and not any(is_number(row[0]) for row in rows[:top]) else 0
+
+
 def _find_header(rows: list[Row], columns: Sequence[str]) -> tuple[tuple[float, ...], int]:
     """How well the best header fits (columns named, share of numbers below it, width), and its index.
 
@@ -163,9 +185,12 @@ def _find_header(rows: list[Row], columns: Sequence[str]) -> tuple[tuple[float, 
     if numbers and min(map(_width, numbers)) > 1:
         share = np.median([sum(map(is_number, cells)) / _width(cells) for cells in numbers])
         best = (0, round(float(share), 6) - 1e-7, -1), -1
-    under_numbers = False
+    under_numbers, preamble = False, _preamble([cells for _, cells in rows])
     for index, (_, cells) in enumerate(rows):
         named = sum(bool(matches(cells, column)) for column in set(columns))
+        over_names = not any(is_number(cell) for _, row in rows[index + 1 : index + 2] for cell in row)
+        if not named and (index < preamble or (over_names and _is_units(cells, all))):
+            continue
         # A wide table's columns may be headed by their stresses, after one word.
         heads_numbers = (
             cells[0] != ""
@@ -206,8 +231,19 @@ def _tabulate(
     else:
         header, body = rows[start][1], rows[start + 1 :]
     body = [row for row in body if row[1] != header and not _is_comment(row[1], header)]
+    if len(body) > 1 and not any(map(is_number, [*body[0][1], *body[1][1]])) and _is_units(body[1][1]):
+        header = [
+            f"{a} {b}".strip() for a, b in zip_longest(header, body.pop(0)[1], fillvalue="")
+        ]  # names on two rows
     # A unit row under the header, and notes at the foot, hold no number.
     units = body[0][1] if body and not any(map(is_number, body[0][1])) else []
+    if (
+        not units
+        and start > 0
+        and _is_units(above := rows[start - 1][1])
+        and _width(above) == _width(header) > 1
+    ):
+        units = [] if any(map(is_number, above)) else above
     body = [row for row in body if row[1] != units and (lines is None or lines[0] <= row[0] <= lines[1])]
     while body and not any(map(is_number, body[-1][1])):
         del body[-1]
@@ -232,6 +268,11 @@ def _tabulate(
                 f"{table.place(index)}: {cells[0]!r} is a summary, not a test. Leave it out with lines."
             )
     return table
+
+
+def _is_units(cells: list[Cell], enough: Callable[[Iterable[bool]], bool] = any) -> bool:
+    keys = [unit_key(str(cell).strip("[]() ")) for cell in cells if cell != ""]
+    return enough(key in STRESSES or key in ("%", "mm", "kn") for key in keys)
 
 
 def _is_comment(cells: list[Cell], header: list[Cell]) -> bool:

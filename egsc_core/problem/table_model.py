@@ -22,7 +22,7 @@ MIN_ROWS, MIN_GROUPS = 10, 3
 BASELINE = "baseline"  # the variable that holds a column of predictions
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class TableProblem(Problem):
     spec: schema.TableSpec
     points: Array
@@ -88,6 +88,14 @@ class TableProblem(Problem):
             effect = max(effect, float(sums @ sums) / max(float(residuals @ residuals), 1e-300))
         return effect
 
+    def described(self) -> list[str]:
+        columns = zip([*self.domain.names, self.response], [*self.points, self.observed], strict=True)
+        return [
+            f"{len(self.observed)} rows",
+            *(f"{name}: from {values.min():.4g} to {values.max():.4g}" for name, values in columns),
+            *(f"{len(set(labels))} groups by {name}" for name, labels in self.groups.items()),
+        ]
+
     def solve(self, program: Program, start: Array, evaluations: int) -> Fit:
         theta = start.copy()
         misfit, curvature = kernels.least_squares(
@@ -98,6 +106,7 @@ class TableProblem(Problem):
             self.points,
             self.observed,
             1 / self.sd,
+            np.empty((0, len(self.sd))),
             evaluations,
             1e-9,
             np.inf,

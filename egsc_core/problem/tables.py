@@ -16,6 +16,7 @@ import numpy as np
 from egsc_core.arrays import Array
 from egsc_core.errors import InputError, suggest
 from egsc_core.problem.cells import Cell, clean, evident_marks, is_number, to_number
+from egsc_core.units import trailing_unit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,10 +71,11 @@ class Table:
         return found[0]
 
     def unit(self, column: Column) -> str:
-        """As the file states it: under the column's name, or after it in brackets."""
+        """As the file states it: after the column's name, or under it."""
         index = self.index(column)
         below = self.units[index].strip("[]() ") if index < len(self.units) else ""
-        return found[1].strip() if (found := _UNIT.search(self.header[index])) else below
+        name = self.header[index]
+        return found[1].strip() if (found := _UNIT.search(name)) else below or trailing_unit(name)
 
     def _raw(self, column: Column) -> list[Cell]:
         index = self.index(column)

@@ -7,8 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from egsc_core.formula import Formula, Program, coefficient, constant
-from egsc_core.formula.tree import call
+from egsc_core.formula import Formula, Program
 from egsc_core.problem.base import Fit, Problem
 from egsc_core.problem.constraints import Condition
 from egsc_core.problem.corrections import Correction, Frame
@@ -24,7 +23,7 @@ class Aim(NamedTuple):
     scale: float
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class MaterialProblem(Problem):
     """A fit's `theta` holds the coefficients of the target's law, those of the other targets, and the parameters."""
 
@@ -87,21 +86,3 @@ class MaterialProblem(Problem):
             ),
             *self.parameters,
         ]
-
-    def comparable(self, fit: Fit, reference: Fit) -> tuple[Formula, list[int]] | None:
-        """Cohesion at the reference's friction φ*: the matrix keeps σ1 = N σ3 + 2c√N, and a joint τ = c + σn tan φ."""
-        friction, names = self.target.replace("cohesion", "friction"), self.other_names()
-        stress = self.domain.symbols.get("sn" if friction.startswith("joint") else "s3")
-        if friction == self.target or friction not in names or stress is None:
-            return None
-        behind = names.index(friction) - len(names)
-        angle, fixed = (
-            coefficient(fit.theta[behind], " friction") * (np.pi / 180),
-            np.radians(reference.theta[behind]),
-        )
-        gain, rise = constant(1), call("tan", angle) - np.tan(fixed)
-        if self.target == "cohesion":
-            gain = call("tan", angle / 2 + np.pi / 4) / (root := np.tan(fixed / 2 + np.pi / 4))
-            rise = (gain**2 - 1) * root / 2
-        law = Formula("add", (Formula("mul", (fit.law, gain)), rise * stress))
-        return law, [*range(len(fit.coefficients)), len(fit.theta) + behind]

@@ -109,13 +109,18 @@ class Growth:
 
     def _misfits(self, sites: Sequence[_Site], sensitivity: Array, targets: Array, jacobian: Array) -> Array:
         """The linearised misfit after each edit: sites × members of the dictionary."""
+        slack = self.rows.slack  # columns that are free at every site, as far as a ridge allows
+        jacobian = np.vstack([jacobian, slack])
         count, k = len(sites), len(jacobian)
+        ridge = np.full(k, 1e-7)
+        kept = (1 - (slack**2).sum(axis=1)) ** 2  # of the misfit along each
+        ridge[k - len(slack) :] += kept / (1 - kept)
         basis = np.repeat(
             jacobian[None] / np.maximum(np.linalg.norm(jacobian, axis=1), 1e-300)[:, None], count, 0
         )
         for index, site in enumerate(sites):
             basis[index, site.lost] = 0.0
-        gram = basis @ basis.transpose(0, 2, 1) + 1e-7 * np.eye(k)
+        gram = basis @ basis.transpose(0, 2, 1) + np.diag(ridge)
         basis = np.linalg.inv(np.linalg.cholesky(gram)) @ basis
         explained = basis @ targets[:, :, None]
         left = targets - (explained.transpose(0, 2, 1) @ basis)[:, 0]

@@ -14,6 +14,7 @@ import numpy as np
 from egsc_core.arrays import Array
 from egsc_core.formula import Formula, kernels
 from egsc_core.problem import Correction, Fit
+from egsc_core.problem.scatter import Scatter
 from egsc_core.sources.description import Description
 
 Misfit = TypeVar("Misfit", float, Array)
@@ -47,7 +48,9 @@ class Plausibility:
         unexplained: float,
         controlled: bool,
         redundancy: float = 1.0,
+        scatter: Scatter | None = None,
     ) -> None:
+        self.scatter = scatter
         self.count, self.confidence, self.redundancy = count / redundancy, confidence, redundancy
         self._least_effect = _LEAST_EFFECT * math.sqrt(unexplained) if math.isfinite(unexplained) else 0.0
         self._description = Description(baseline, variables)
@@ -67,10 +70,18 @@ class Plausibility:
     def prior_sd(self, fit: Fit) -> Array:
         return kernels.prior_deviations(fit.curvature, fit.theta, _PRIOR_WIDTH, self._least_effect)
 
+    @property
+    def student(self) -> tuple[float, float]:
+        """The likelihood's degrees of freedom, and the misfit that its prior stands for."""
+        return self.count + self.confidence, self.confidence * self.redundancy
+
     def score(self, correction: Correction, fit: Fit) -> float:
         variance = self.variance(fit.misfit)
         volume = kernels.log_volume_ratio(fit.curvature, self.prior_sd(fit), variance, _LEAST_SHRINKAGE)
-        score = self.log_likelihood(fit.misfit) - volume - self.correction_length(correction)
+        misfit = fit.misfit
+        if self.scatter and fit.residuals is not None and math.isfinite(misfit):
+            misfit = self.scatter.misfit(fit.residuals, *self.student)
+        score = self.log_likelihood(misfit) - volume - self.correction_length(correction)
         # Rounded, so that a tie between two forms of one law is not broken by the units' rounding errors.
         return round(score, 5) if math.isfinite(score) else -math.inf
 

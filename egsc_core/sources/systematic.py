@@ -56,7 +56,7 @@ class _Search:
         self.brief, self.rows, self.inputs = brief, brief.rows, brief.domain.names
         self.weights = 1 / self.rows.sd
         self.sizes = brief.domain.sizes
-        residuals = brief.residuals * self.weights
+        residuals = self.rows.whitened(brief.residuals * self.weights)
         self.judge = Plausibility(
             brief.baseline,
             len(self.inputs),
@@ -64,6 +64,7 @@ class _Search:
             brief.confidence,
             float(residuals @ residuals),
             brief.controlled,
+            scatter=self.rows.scatter,
         )
         self.words = Dictionary(self.rows.points, brief.domain, brief.probe, brief.baseline)
         inherited = [mul(*split_amplitude(term)[1]) for term in brief.baseline.operands("add")]
@@ -144,9 +145,10 @@ class _Search:
         hopeless = 30 * self.best.fit.misfit if self.best else math.inf
         misfit, curvature = kernels.least_squares(
             program.code, program.constants, theta, program.bounds, rows.points, rows.values, self.weights,
-            40, 1e-4, hopeless,
+            rows.slack, 40, 1e-4, hopeless,
         )  # fmt: skip
-        fit = Fit(program, theta, misfit, curvature)
+        misses = (rows.values - program.values(rows.points, theta)) * self.weights if rows.scatter else None
+        fit = Fit(program, theta, misfit, curvature, None if misses is None else rows.whitened(misses))
         trial = _Trial(correction, fit, self.judge.score(correction, fit))
         earlier = self.trials.get(key)
         if trial.score == -math.inf or (earlier and earlier.fit.misfit <= misfit * 1.001):

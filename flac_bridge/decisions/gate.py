@@ -102,7 +102,7 @@ def _best_test(plausible: Plausible, found: Fitted) -> tuple[dict[str, float], s
         for offer in result.record.offers:
             shown = np.array([program.values(np.array(offer.points)) for program in programs])
             covariance = np.cov(np.column_stack([response, np.nan_to_num(shown)]).T)
-            spread = covariance[1:, 1:] + np.diag(np.square(offer.sd)) + result.band.bias**2
+            spread = covariance[1:, 1:] + np.diag(np.square(offer.sd)) + result.band.bias**2 + offer.shared**2
             share = covariance[0, 1:] @ np.linalg.solve(spread, covariance[0, 1:]) / (covariance[0, 0] or 1.0)
             tests.append(
                 (share / offer.cost, (offer.settings, rock.name, float(np.sqrt(max(1 - share, 0.0)))))

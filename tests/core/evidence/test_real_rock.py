@@ -140,6 +140,32 @@ def test_denser_rows_are_no_more_evidence(tmp_path, scatter):
     assert np.mean((low < 3 + 6 * np.exp(-KAPPA / 0.003)) & (high > 3 + 6 * np.exp(-KAPPA / 0.003))) > 0.7
 
 
+def test_the_scatter_of_specimens_is_not_taken_for_a_law_in_confinement(tmp_path):
+    laws = {"cohesion": "3 + 6*exp(-kappa/0.003)", "friction": 35}
+    text = COHESION + "[variables.s3]\ndomain = [0, 25]\n"
+    result = select(problem(tmp_path, laws, text, scatter=0.03, confinements=(2, 6, 10, 17, 25)))
+    truth = 3 + 6 * np.exp(-KAPPA / 0.003)
+    assert np.abs(result.law(kappa=KAPPA, s3=np.array([[0], [13], [25]])) - truth).max() < 0.5
+    plan = result.plan()
+    assert 0.3 * plan.doubt < plan.after < plan.doubt
+
+
+def test_a_confinement_in_the_wrong_unit_is_doubted(tmp_path):
+    problem(tmp_path, {"cohesion": "3 + 6*exp(-kappa/0.003)", "friction": 35}, COHESION + FORMS)
+    for pc in (2, 10, 25):
+        (tmp_path / f"pc{pc}.csv").rename(tmp_path / f"pc{pc}000.csv")
+    assert "unit of the confinement" in " ".join(select(load_problem(tmp_path / "p.toml")).record.doubts)
+
+
+def test_a_repeated_test_of_the_same_name_is_a_step(tmp_path):
+    laws = {"cohesion": "3 + 6*exp(-kappa/0.003)", "friction": 35}
+    select(problem(tmp_path, laws, COHESION + FORMS)).save(tmp_path / "out")
+    problem(tmp_path / "later", laws, COHESION, rows=31)
+    more = '[[tests]]\nkind = "triaxial"\nfile = "later/pc2.csv"\nconfinement = 2\n'
+    (step,) = select(problem(tmp_path, laws, COHESION + FORMS + more), after=tmp_path / "out").record.steps
+    assert (step.added, step.surprising) == (["pc2 (4)"], False)
+
+
 @needs_labdata
 def test_waltons_curves_from_their_files_to_a_checked_export(tmp_path):
     result = select(located(next(path for path in PROBLEMS if path.stem == "walton"), LABDATA, tmp_path))

@@ -56,6 +56,16 @@ def problem(folder, files, tests):
         (rows(-STRAIN[::-1], -Q[10][::-1]), PLACES + '\ncompression = "negative"'),
         ("AXIAL STRAIN,Deviator\n[%],[kPa]\n" + rows(100 * STRAIN, 1000 * Q[10]), ""),
         ("axial strain (µε)   deviator (N/mm²)\n" + rows(1e6 * STRAIN, Q[10], separator="\t"), ""),
+        ("Strain_%,Deviator_bar\n" + rows(100 * STRAIN, 10 * Q[10]), PLACES),
+        ("%,kPa\naxial strain,deviator\n" + rows(100 * STRAIN, 1000 * Q[10]), ""),
+        ("Axial,Deviator\nStrain,\n%,kPa\n" + rows(100 * STRAIN, 1000 * Q[10]), ""),
+        ("Specimen,S2\nDiameter (mm),50\nstrain (%),q\n" + rows(100 * STRAIN, Q[10]), PLACES),
+        (rows(STRAIN - 0.0015, Q[10]), PLACES),
+        (rows(STRAIN, Q[10] + 25), "columns = { axial_strain = 1, deviator = { column = 2, zero = 25 } }"),
+        (
+            "u_mm,F_kN\n" + rows(100 * STRAIN, np.pi * 0.625 * Q[10]),
+            PLACES + "\nlength_mm = 100\ndiameter_mm = 50",
+        ),
         ("u,F\nmm,kN\n" + rows(100 * STRAIN, 2 * Q[10]), PLACES + "\nlength_mm = 100\narea_mm2 = 2000"),
         (
             rows(50 * STRAIN, Q[10]),
@@ -84,6 +94,17 @@ def long_rows():
         (
             {f"pc{pc}MPa.csv".replace("2.5", "2p5"): rows(STRAIN, Q[pc]) for pc in Q},
             f'[[tests]]\nfile = "pc{{confinement}}MPa.csv"\n{PLACES}',
+        ),
+        (
+            {f"T_{1000 * pc:g}kPa.csv": rows(STRAIN, Q[pc]) for pc in Q},
+            f'[[tests]]\nfile = "T_{{confinement}}*"\n{PLACES}',
+        ),
+        (
+            {
+                f"{pc + 10}.csv": "axial_strain,deviator,cell\n" + rows(-STRAIN, -Q[pc], 0 * STRAIN + pc)
+                for pc in Q
+            },
+            '[[tests]]\nfile = "*.csv"\nconfinement = "cell"\ncompression = "negative"',
         ),
         ({"all.csv": long_rows()}, '[[tests]]\nfile = "all.csv"\neach = "id"\nconfinement = "s3"'),
         (
@@ -125,6 +146,15 @@ SNAPPED = np.r_[np.linspace(0, 60, 30), np.linspace(57, 30, 10), np.linspace(29,
         (rows(STRAIN, Q[10]), PLACES.replace("deviator", "axial_stress"), "starts at zero, as deviator does"),
         ("u,F\nmm,kN\n" + rows(STRAIN, Q[10]), PLACES, "needs length_mm"),
         ("t,q\ns,MPa\n" + rows(STRAIN, Q[10]), PLACES, "'s' is not a unit of strain"),
+        (rows(STRAIN[1:], Q[10][1:]), PLACES.replace("deviator", "axial_stress"), "starts at zero"),
+        (rows(STRAIN, Q[10] + 25), PLACES, "is 25 at no strain"),
+        (rows(STRAIN, 2 * Q[10]), PLACES + "\narea_mm2 = 2000", "has area_mm2, but this column has no unit"),
+        (
+            "axial_strain,deviator,lateral_strain (mm)\n" + rows(STRAIN, Q[10], -STRAIN),
+            "",
+            "needs diameter_mm",
+        ),
+        ("axial_strain,deviator,volumetric_strain\n" + rows(STRAIN, Q[10], -STRAIN / 2), "", "wrong sign"),
         (rows(SNAPPING, SNAPPED), PLACES, "from reading 30.*snap-back"),
     ],
 )
@@ -149,6 +179,47 @@ def test_a_snap_back_can_be_read_as_a_drop_and_is_never_sorted(tmp_path):
 def test_seating_is_taken_off(tmp_path):
     strain, stress = fitted_rows(tmp_path, np.r_[0, 0.0003, STRAIN[1:] + 0.0005], np.r_[0, 0.5, Q[10][1:]])
     np.testing.assert_allclose(stress, np.interp(strain, STRAIN, Q[10]), atol=1e-4)
+
+
+def test_wild_readings_give_way_and_a_sharp_peak_does_not(tmp_path):
+    spoilt = Q[10].copy()
+    spoilt[[40, 60]] = -9999, 0
+    np.testing.assert_allclose(fitted_rows(tmp_path, STRAIN, spoilt)[1], Q[10], atol=0.02)
+    brittle = np.interp(STRAIN, [0, 0.003, 0.00325, 1], [0, 60, 20, 20])
+    np.testing.assert_allclose(fitted_rows(tmp_path, STRAIN, brittle)[1], brittle)
+
+
+def test_the_rise_of_the_cell_pressure_is_left_out(tmp_path):
+    cell = np.r_[np.linspace(0, 9, 20), np.full(81, 10.0)]
+    text = "axial_strain,axial_stress,cell\n" + rows(
+        cell / 4e4 + np.r_[np.zeros(20), STRAIN], cell + np.r_[np.zeros(20), Q[10]], cell
+    )
+    (specimen,) = problem(
+        tmp_path, {"t.csv": text}, '[[tests]]\nfile = "t.csv"\nconfinement = "cell"'
+    ).specimens
+    np.testing.assert_allclose(list(specimen.columns.values()), [STRAIN, Q[10] + 10], atol=1e-6)
+
+
+def test_a_draft_from_a_sheet_for_each_test_says_what_it_left_out(tmp_path):
+    with pd.ExcelWriter(tmp_path / "tests.xlsx") as book:
+        for pc, deviator in Q.items():
+            columns = {
+                "Time": 1,
+                "Strain": STRAIN,
+                "q, MPa": deviator,
+                "Cell, MPa": pc + 5,
+                "Pore pressure, kPa": 5000,
+            }
+            pd.DataFrame(columns).to_excel(book, sheet_name=f"core {pc}", index=False)
+    (tmp_path / "notes.txt").write_text("Tested on Monday.")
+    run = egsc("init", tmp_path, "--out", tmp_path / "p.toml")
+    assert all(name in run.stdout for name in ("Time", "notes.txt"))
+    loaded = load_problem(tmp_path / "p.toml")
+    assert {s.name: -s.loading.initial_stress[0] for s in loaded.specimens} == {
+        "core 2.5": 2.5,
+        "core 10": 10,
+    }
+    assert loaded.spec.variables["s3"].domain == (0, 10)
 
 
 def test_thousands_of_readings_keep_their_loops(tmp_path):

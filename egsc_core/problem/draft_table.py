@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from egsc_core.errors import InputError, suggest
@@ -26,18 +27,17 @@ def relative(path: Path, folder: Path) -> Path:
         return path.resolve()
 
 
-def draft_problem(data: Path, folder: Path, response: str | None = None) -> str:
+def draft_from_table(data: Path, folder: Path, response: str | None = None, sheet: str | None = None) -> str:
     """The text of a problem file to be kept in `folder`. Without `response`, that key is left to fill in."""
-    table = read_table(data, [response] if response else [])
-    numeric = {
-        name: table.numbers(name)
-        for index, name in enumerate(table.header)
-        if table.header.count(name) == 1
-        and name
-        and all(index < len(row) and is_number(row[index]) for _, row in table.rows)
-    }
+    table, numeric = read_table(data, [response] if response else [], sheet), {}
+    for index, name in enumerate(table.header):
+        filled = [row for row in table.rows if index < len(row[1]) and row[1][index] != ""]
+        numbers = 2 * len(filled) > len(table) and all(is_number(cells[index]) for _, cells in filled)
+        if name and numbers and table.header.count(name) == 1:
+            numeric[name] = replace(table, rows=filled).numbers(name)
     if len(numeric) < 2:
-        raise InputError(f"{data}: fewer than two columns hold a number in every row: {table.header}.")
+        raise InputError(f"{data}: fewer than two named columns hold numbers: {table.header}.")
+    response = response and table.header[table.index(response)]
     if response and response not in numeric:
         raise InputError(f"{data}: {response!r} is not a column of numbers. {suggest(response, numeric)}")
     variables: list[str] = []
@@ -51,7 +51,12 @@ def draft_problem(data: Path, folder: Path, response: str | None = None) -> str:
             name += "_"
         names.add(name)
         low, high = float(values.min()), float(values.max())
-        useful = low < high and not _COUNTER.fullmatch(column) and len(variables) < MAX_VARIABLES
+        useful = (
+            len(values) >= len(numeric.get(response or "", table))
+            and low < high
+            and not _COUNTER.fullmatch(column)
+            and len(variables) < MAX_VARIABLES
+        )
         key = name if name.isascii() else quoted(name)
         variables.append(
             f"{'' if useful else '# '}{key} = {{ column = {quoted(column)}, domain = [{low}, {high}] }}"
@@ -64,10 +69,12 @@ def draft_problem(data: Path, folder: Path, response: str | None = None) -> str:
             "",
             "[data]",
             f"file = {quoted(relative(data, folder).as_posix())}",
+            *([f"sheet = {quoted(sheet)}"] if sheet else []),
             f"response = {quoted(response)}"
             if response
             else f'# response = ""   # what was measured, one of {choices}; remove it from [variables]',
             '# group = ""      # a column whose rows are withheld together, such as the specimen',
+            '# keep = { "Failed?" = ["Y"] }   # only these rows, if others have empty cells',
             "# noise = 1.0     # the standard deviation of one measurement; estimated if left out",
             "",
             "[variables]",
