@@ -28,7 +28,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Condition:
-    """``Σ terms + offset``, differentiated `order` times along a variable, is ≥ 0, or = 0 if `equality`.
+    """``Σ terms``, differentiated `order` times along a variable, plus `offset`, is ≥ 0, or = 0 if `equality`.
 
     Derivatives are taken per width of the domain, so every condition has the units of the law.
     """
@@ -47,10 +47,11 @@ class Condition:
         parts = [
             term.weight * substitute(baseline if term.of_baseline else law, term.at) for term in self.terms
         ]
-        margin = add(*parts, self.offset)
+        margin = add(*parts)
         for _ in range(self.order):
             margin = derivative(margin, self.along)
-        return margin * domain.width[domain.names.index(self.along)] ** self.order if self.order else margin
+        width = domain.width[domain.names.index(self.along)] if self.order else 1.0
+        return add(margin * width**self.order if self.order else margin, self.offset)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from egsc_core.materials.softening import MAX_FRICTION
 from egsc_core.problem import schema
 from egsc_core.problem.constraints import Condition, Term
 from egsc_core.problem.curves import scatter
+from egsc_core.problem.domain import Domain
 from egsc_core.problem.specimens import Specimen
 
 
@@ -78,6 +79,22 @@ def with_defaults(declared: schema.Constraints, target: str, variables: Sequence
     ):  # so that the tangent's friction and cohesion are not negative
         extra |= {"increasing": [*declared.increasing, "sn"], "concave": [*declared.concave, "sn"]}
     return declared.model_copy(update=extra)
+
+
+def stronger_when_confined(target: str, domain: Domain) -> list[Condition]:
+    """Else a law could be far too strong just below the lowest confinement tested, which is where a tunnel's wall is.
+
+    σ1 = N σ3 + 2c√N falls with σ3 if dc/dσ3 < −√N/2, which is −1.2 at a friction of 45°. A joint's τ does so at −tan φ.
+    """
+    name = {"cohesion": "s3", "joint-cohesion": "sn"}.get(target, "")
+    if name not in domain.names:
+        return []
+    allowed = constant(1.2 * domain.width[domain.names.index(name)])
+    return [
+        Condition(
+            "confinement", f"falls by at most 1.2 times any rise in {name}", (Term(1.0),), allowed, name, 1
+        )
+    ]
 
 
 def dilation_limits(target: str, properties: Array, material: Material) -> list[Condition]:

@@ -16,7 +16,7 @@ from egsc_core.problem.constraints import conditions
 from egsc_core.problem.corrections import Vocabulary
 from egsc_core.problem.domain import Domain
 from egsc_core.problem.observations import measurements
-from egsc_core.problem.replay_checks import with_defaults
+from egsc_core.problem.replay_checks import stronger_when_confined, with_defaults
 from egsc_core.problem.replay_model import ReplayProblem
 from egsc_core.problem.replay_schema import Laboratory, ReplaySpec
 from egsc_core.problem.specimens import Specimen, read_specimen
@@ -113,6 +113,7 @@ def _aim(spec: ReplaySpec, target: str, domain: Domain, source: str, place: str)
     wanted = conditions(
         with_defaults(spec.constraints, target, domain.names), domain, vocabulary.names, scale, 1.0, source
     )
+    wanted += stronger_when_confined(target, domain)
     return Aim(baseline, vocabulary.frames(baseline), vocabulary.candidates(baseline), wanted, scale)
 
 

@@ -233,3 +233,11 @@ def test_an_interrupted_search_loses_no_measurement(tmp_path, monkeypatch):
     result = select(problem_on(), measure, journal=tmp_path / "journal.json")
     assert [each.settings for each in result.acquired] == asked
     assert select(problem_on(), after=result).acquired == result.acquired
+
+
+def test_a_law_may_not_be_stronger_below_the_lowest_confinement(tmp_path):
+    law = "3 + 6*exp(-kappa/0.003)"
+    text = f'[variables.s3]\ndomain = [0, 25]\n[[candidates]]\noperator = "replace"\nformula = "{law} + 9*exp(-3*s3)"\n'
+    result = select(problem(tmp_path, {"cohesion": law, "friction": 35}, COHESION + FORMS + text))
+    assert any("1.2 times any rise in s3" in each.reason for each in result.record.candidates)
+    assert result.law(kappa=0.012, s3=0) == pytest.approx(3.1, abs=0.2)
