@@ -21,9 +21,10 @@ from egsc_core.materials.material import KEYWORDS, SLOTS, SOFTENING_MODELS, STRE
 from egsc_core.materials.softening import STATE_VARIABLES
 from egsc_core.problem import Domain, schema
 from egsc_core.problem.constraints import conditions
-from egsc_core.problem.replay_checks import with_defaults
+from egsc_core.problem.replay_checks import stronger_when_confined, with_defaults
 
 STATE = {name: variable(name) for name in STATE_VARIABLES}
+_FAR = 0.2  # of a variable's domain, from the nearest test
 Ranges = dict[str, tuple[float, float]]
 Drawn = tuple[dict[str, Formula], dict[str, float]]
 
@@ -118,6 +119,10 @@ def law_of(result: Result, settings: Settings, drawn: Drawn | None = None) -> La
         raise InputError(
             f"This law is of {record.target}, in {material.stress_unit}: it takes no --property or --law-unit."
         )
+    if settings.scale != 1:
+        raise InputError(
+            "--scale: this law was fitted to curves, in known units. To reduce it, use --material."
+        )
     if stated := set(settings.bind) & set(STATE):
         raise InputError(f"--bind: {min(stated)} is the zone's own, and cannot be bound.")
     per_fraction = 100.0 if material.strain_unit == "%" else 1.0
@@ -127,7 +132,7 @@ def law_of(result: Result, settings: Settings, drawn: Drawn | None = None) -> La
     bound = settings.model_copy(update={"bind": own | settings.bind, "law_unit": material.stress_unit})
     declared = record.problem["material"]
     facts["Law"] += f", in {material.stress_unit}" + ", with kappa in percent" * (per_fraction == 100)
-    facts |= {"Bound": _bindings(settings)} if settings.bind or settings.scale != 1 else {}
+    facts |= {"Bound": _bindings(settings)} if settings.bind else {}
     if settings.elastic and (unknown := set(material.undetermined) & {"young", "poisson", "bulk", "shear"}):
         raise InputError(
             f"--elastic: the tests cannot determine {min(unknown)}, so set the elastic properties yourself."
@@ -145,9 +150,7 @@ def law_of(result: Result, settings: Settings, drawn: Drawn | None = None) -> La
     return replace(
         law,
         formulas={key: law.formulas[key] for key in formulas},
-        known={
-            key: (law.formulas[key] / settings.scale, end / per_fraction) for key, (_, end) in known.items()
-        },
+        known={key: (law.formulas[key], end / per_fraction) for key, (_, end) in known.items()},
         fitted=parameters,
         length=declared.get("calibration_length"),
         extrapolated=drawn is not None,
@@ -205,7 +208,7 @@ def _bound(
         raise InputError(
             f"--bind: {min(unknown)!r} is not a variable of the law. {suggest(min(unknown), names)}"
         )
-    values, reached = {}, math.inf
+    values, reached, untested = {}, math.inf, []
     for axis, (name, ends) in enumerate(result.record.domain.items()):
         if name not in settings.bind:
             raise InputError(
@@ -218,6 +221,8 @@ def _bound(
                 raise InputError(
                     f"--bind: {name} = {value.value:g} is outside its domain, {ends[0]:g} to {ends[1]:g}."
                 )
+            if np.abs(result.band.tested[axis] - value.value).min() > _FAR * (ends[1] - ends[0]):
+                untested.append(f"{name} = {value.value:g}")
             continue
         own = min(value.variables)
         slope, start = derivative(value, own), substitute(value, {own: constant(0)})
@@ -241,6 +246,7 @@ def _bound(
         target: settings.scale * substitute(freeze(formula), values) for target, formula in formulas.items()
     }
     _require_inside(result, values, domain)
+    facts = facts | ({"Untested": f"No test was near {' or '.join(untested)}."} if untested else {})
     return Law(bound, domain, _unit(bound, settings), result.status, reached, facts)
 
 
@@ -304,6 +310,7 @@ def _verified(law: Law, settings: Settings) -> Law:
         wanted = conditions(
             with_defaults(schema.Constraints(), keyword, domain.names), domain, {}, scale, 1.0, keyword
         )
+        wanted += stronger_when_confined(keyword, domain)
         for proof in prove(formula, formula, wanted, domain, scale):
             if proof.outcome == "violated":
                 point = ", ".join(f"{name} = {value:.4g}" for name, value in proof.point.items())

@@ -164,10 +164,14 @@ def law_file(transfer: Transfer) -> tuple[str, str]:
         assumed={
             keyword: value * transfer.factor(keyword)
             for keyword, value in law.assumed.items()
-            if same_rock and keyword.endswith(("cohesion", "friction")) and isinstance(value, int | float)
+            if same_rock
+            and keyword.endswith(("cohesion", "friction", "dilation"))
+            and isinstance(value, int | float)
             if any(("joint" in keyword) == ("joint" in each) for each in law.formulas)
-            if keyword not in set_here and all(keyword in KEYWORDS[model] for model in models)
+            if keyword not in (*set_here, *law.formulas)
+            and all(keyword in KEYWORDS[model] for model in models)
         },
+        left_out=[key for key in law.known if key not in (*law.formulas, *set_here)],
         clashes=_clashes(transfer),
         unscaled=_unscaled(transfer),
         tables=tables,

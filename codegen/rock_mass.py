@@ -96,6 +96,13 @@ def reduced(law: Law, settings: Settings, applied: list[str]) -> Law:
         )
     if uses_gsi(settings):
         found, left, origin = by_gsi(law, settings)
+        if law.model is None:
+            listed = ", ".join(f"{key} {factor:.4g}" for key, factor in found.items())
+            raise InputError(
+                f"--material: GSI also reduces stiffness and tension, which this law does not set. "
+                f"Its factors are: {listed}. "
+                "State those of this law's properties in --material, and reduce the others in your model."
+            )
         factors = {key: found.get(key, 1.0) for key in map(_key, applied) if key in _KEYS}
     for key, factor in factors.items():
         if key not in _KEYS:

@@ -15,6 +15,7 @@ from codegen.tail import with_tails
 from codegen.zone_size import Softening, softenings, stretched
 from egsc_core.errors import InputError, suggest
 from egsc_core.formula import Formula, constant
+from egsc_core.formula.calculus import derivative
 from egsc_core.formula.tree import call, substitute
 from egsc_core.materials.material import SLOTS, STRENGTHS, limits_of
 from egsc_core.materials.softening import MEASURES
@@ -41,7 +42,7 @@ class Transfer:
 
     def span(self, keyword: str) -> tuple[float, float]:
         """The least and the most that it sets. For a property that it does not set, an empty range."""
-        if keyword in self.law.formulas:
+        if _follows(self.law, keyword):
             return _span(self.law, keyword, self.ends)
         return self.numbers.get(keyword, math.inf), self.numbers.get(keyword, -math.inf)
 
@@ -121,6 +122,9 @@ def transfer_of(law: Law, settings: Settings) -> Transfer:
             )
         else:
             numbers[keyword] = formula.value
+    for joint in ("", "joint-"):
+        if {f"{joint}dilation", f"{joint}friction"} <= set(tables):
+            tables[f"{joint}dilation"] = _under(tables[f"{joint}dilation"], tables[f"{joint}friction"])
     if (settings.tab or settings.csv or settings.knots) and not tables:
         raise InputError(
             "This law does not depend on plastic strain alone, so it has no table for --tab, --csv or --knots."
@@ -152,12 +156,19 @@ def _with_known_laws(law: Law, ends: dict[str, float], settings: Settings) -> tu
     return law, ends
 
 
+def _follows(law: Law, keyword: str) -> bool:
+    return keyword in law.formulas or (keyword == "joint-friction" and "joint-strength" in law.formulas)
+
+
 def _span(law: Law, keyword: str, ends: Mapping[str, float]) -> tuple[float, float]:
-    """The least and the most that a law gives."""
+    """The least and the most that a law gives. A joint's envelope gives its friction as the angle of its tangent."""
+    if keyword not in law.formulas:
+        slope = call("max", derivative(law.formulas["joint-strength"], "sn"), constant(0))
+        law = replace(law, formulas={keyword: call("atan", slope) * (180 / math.pi)})
     kappa = max(ends.values(), default=0.0) * np.linspace(0, 1, 1001) ** 2
     stresses = product(*(np.linspace(*law.domain.get(name, (0.0, 0.0)), 5) for name in ("s3", "sn")))
     values = np.array([law.values(keyword, kappa, *at) for at in set(stresses)])
-    return float(values.min()), float(values.max())
+    return float(np.nanmin(values)), float(np.nanmax(values))
 
 
 def _below_friction(
@@ -166,7 +177,7 @@ def _below_friction(
     """An assumed dilation comes down with a friction that is reduced or falls. It changes `numbers`."""
     for joint in ("", "joint-"):
         dilation, friction = f"{joint}dilation", f"{joint}friction"
-        least = _span(law, friction, ends)[0] if friction in law.formulas else numbers.get(friction, 90.0)
+        least = _span(law, friction, ends)[0] if _follows(law, friction) else numbers.get(friction, 90.0)
         if dilation in law.formulas and friction in numbers and _span(law, dilation, ends)[1] > least:
             law = replace(
                 law, formulas={**law.formulas, dilation: call("min", law.formulas[dilation], constant(least))}
@@ -228,6 +239,16 @@ def _table(
     if "dilation" not in keyword:  # a law that is proved to stop at zero may miss it by roundoff
         table.points[:, 1] = np.maximum(table.points[:, 1], 0.0)
     return table
+
+
+def _under(dilation: Table, friction: Table) -> Table:
+    """Where the two laws meet, chords between different knots would cross."""
+    x = np.union1d(dilation.points[:, 0], friction.points[:, 0])
+    own, most = (np.interp(x, *each.points.T) for each in (dilation, friction))
+    if (own <= most).all():
+        return dilation
+    points = np.column_stack([x, np.minimum(own, most - 1e-9)])
+    return replace(dilation, points=points, error=max(dilation.error, friction.error))
 
 
 def _with_assumptions(law: Law, numbers: Mapping[str, float]) -> Law:

@@ -76,6 +76,7 @@ def summarise_excavation(excavation: Excavation) -> str:
             entry(f"{law} ", ", ".join(f"{name.replace('_', ' ')} {row[0][name]:.4g}" for name in names))
         )
     lines += [entry("Assumed", text) for text in excavation.assumptions()]
+    lines += [entry("Caution", text) for text in excavation.cautions()]
     if verdict := excavation.decision:
         lines += [
             "",

@@ -56,6 +56,7 @@ STRESSES = {name.lower(): value for name, value in PASCALS.items()} | {
 }
 NEWTONS = {"n": 1.0, "kn": 1e3, "mn": 1e6, "lbf": 0.45359237 * 9.80665, "kgf": 9.80665}
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1e3, "μm": 1e-3, "um": 1e-3, "in": 25.4}
+_OTHERS = ("s", "sec", "min", "h", "°c", "deg")  # that stand beside them in a row of units
 
 
 def trailing_unit(name: str) -> str:
@@ -65,8 +66,26 @@ def trailing_unit(name: str) -> str:
     ['kN', 'N/mm2', '%', '', '', 'N', '']
     """
     sure = {*STRAINS, *STRESSES, *NEWTONS, *MILLIMETRES} - {"-", "1", "n", "m", "in", "mn"}
+    name = re.sub(r"(?<=[_ ])(mm|m|in|um|kn|mn|n)_(per_)?(mm2?|m2?|in)$", r"\1/\3", name, flags=re.I)
     tails = (name[gap.end() :] for gap in re.finditer(r"(?<=.)([\s_/,-]|(?=[%‰]))", name))
     return next((tail.strip() for tail in tails if tail in ("N", "MN") or unit_key(tail) in sure), "")
+
+
+def unit_in(text: str, alone: bool = False) -> str:
+    """A known unit that stands in brackets in a name, or ends it; or, `alone`, that is all of it.
+
+    >>> unit_in("q (bar) corrected"), unit_in("eps_mm_mm"), unit_in("eps (axial)"), unit_in("# kPa", alone=True)
+    ('bar', 'mm/mm', '', 'kPa')
+    """
+    known = {*STRAINS, *STRESSES, *NEWTONS, *MILLIMETRES, *_OTHERS}
+    parts = [*re.findall(r"[(\[]([^()\[\]]*)[)\]]", text)[::-1], *[text.strip("# ")] * alone]
+    return next((part.strip() for part in parts if unit_key(part) in known), "") or trailing_unit(text)
+
+
+def is_description(text: str) -> bool:
+    """Whether words that stand where a unit might are surely none."""
+    words = "axial|lateral|radial|local|global|mean|average|avg|total|effective|corrected|raw|strain|stress|load|force|disp"
+    return bool(re.search(rf"\b({words})", text, re.I))
 
 
 def unit_key(text: str) -> str:

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from pydantic import RootModel
+from pydantic import BaseModel
 
 from egsc_core.arrays import Indices
 from egsc_core.errors import InputError
@@ -19,7 +19,12 @@ from egsc_core.problem import Problem, TableProblem
 from egsc_core.problem.replay_model import ReplayProblem
 
 _SURPRISE = 2.0  # times the error that was expected
-_Journal = RootModel[list[Measurement]]
+
+
+class _Journal(BaseModel):
+    response: str
+    sample: list[float]  # of the observations, by which its problem is known
+    measurements: list[Measurement]
 
 
 def new_observations(earlier: Result, problem: Problem) -> Indices | None:
@@ -122,17 +127,26 @@ def with_measurements(
     return problem, kept
 
 
-def read_journal(path: str | PathLike[str] | None) -> list[Measurement]:
+def read_journal(path: str | PathLike[str] | None, problem: Problem) -> list[Measurement]:
     if path is None or not Path(path).exists():
         return []
     try:
-        return _Journal.model_validate_json(read_bytes(Path(path))).root
+        journal = _Journal.model_validate_json(read_bytes(Path(path)))
     except ValueError:
         raise InputError(
             f"{path}: this is not a journal of measurements, so it is kept. Name another file."
         ) from None
+    if journal.response != problem.response or 2 * np.isin(journal.sample, problem.observed).sum() < len(
+        journal.sample
+    ):
+        raise InputError(f"{path}: this is the journal of another problem, so it is kept. Name another file.")
+    return journal.measurements
 
 
-def add_to_journal(path: str | PathLike[str] | None, measurement: Measurement) -> None:
+def add_to_journal(path: str | PathLike[str] | None, problem: Problem, measurement: Measurement) -> None:
     if path is not None:
-        write_text(Path(path), _Journal([*read_journal(path), measurement]).model_dump_json(indent=1) + "\n")
+        sample = problem.observed[:: 1 + len(problem.observed) // 20].tolist()
+        journal = _Journal(
+            response=problem.response, sample=sample, measurements=[*read_journal(path, problem), measurement]
+        )
+        write_text(Path(path), journal.model_dump_json(indent=1) + "\n")

@@ -16,7 +16,7 @@ from egsc_core.evidence.recording import record_of
 from egsc_core.evidence.result import Result, load_result
 from egsc_core.evidence.rule import Rule
 from egsc_core.evidence.selector import Selector
-from egsc_core.evidence.withholding import withheld_error
+from egsc_core.evidence.withholding import odd_group, withheld_error
 from egsc_core.problem import Problem, schema
 from egsc_core.sources import sources_for
 
@@ -58,7 +58,7 @@ def select(
     after = after if after is None or isinstance(after, Result) else load_result(after)
     steps = steps_after(after, problem) if after else []
     problem, acquired = with_measurements(
-        problem, [*(after.acquired if after else ()), *read_journal(journal)]
+        problem, [*(after.acquired if after else ()), *read_journal(journal, problem)]
     )
     try:
         return _select(problem, measure, settings, acquired, steps, journal, progress)
@@ -82,7 +82,7 @@ def _select(
 ) -> Result:
     selector = Selector(RULES[settings.rule](settings.seed), sources_for(problem), settings.seed)
     failure: BaseException | None = None
-    most = settings.budget + len(acquired) - len(read_journal(journal))
+    most = settings.budget + len(acquired) - len(read_journal(journal, problem))
 
     progress("Searching for corrections")
     # An only search may be longer, unless the folds repeat it in full: their error must be that of this search.
@@ -105,12 +105,13 @@ def _select(
         acquired.append(
             score_measurement(assessment.problem, extended.aimed_as(assessment.problem), assessment, query)
         )
-        add_to_journal(journal, acquired[-1])
+        add_to_journal(journal, problem, acquired[-1])
         problem = extended
         assessment = selector.assess(problem, acquired, 1.0 if acquired[-1].surprising else 0.7)
 
     with selector.arithmetic():  # held throughout, so that no thread lifts another's limit
         withheld = withheld_error(problem, selector.select_in_fold, progress)
+    selector.notes += odd_group(withheld)
     problem = assessment.problem
     assessment = selector.rule.conclude(problem, assessment, withheld, acquired)
     assessment.doubts += problem.further_doubts(assessment.chosen.fit)

@@ -31,6 +31,7 @@ class Plan:
     tolerance: float
     offered: dict[str, tuple[float, float]]  # the range of each setting, over the tests that were weighed
     material: Material | None
+    doubts: list[str]  # that keep the result from being accepted
 
     def __repr__(self) -> str:
         return "\n".join(entry(label, text) if text else "" for label, text in self.rows())
@@ -56,6 +57,8 @@ class Plan:
 
     @property
     def advice(self) -> str:
+        if self.doubt <= self.tolerance and self.doubts:
+            return f"The rivals agree within the tolerance, but these tests may not settle the rest. {' '.join(self.doubts)}"
         if self.doubt <= self.tolerance:
             return "The doubt is already within the tolerance. More tests would only sharpen the law."
         if self.offered and not self.tests:
@@ -179,4 +182,5 @@ def plan_from(
         tolerance,
         {name: (min(values), max(values)) for name, values in _settings(record.offers).items()},
         record.material,
+        [] if record.status == "accepted" else record.doubts or [record.verdict],
     )

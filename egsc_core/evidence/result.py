@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -234,7 +234,23 @@ def _require_whole(result: Result, file: Path) -> None:
             linearised(result.band.rivals, result.domain.spread(1))
             sound = bool((result.band.weights >= 0).all())
         sound &= result.band.tested.shape[0] == len(record.domain) and result.band.tested.ndim == 2
+        seen = record.observations
+        together: list[list[Sequence[object]]] = [
+            [seen.observed, seen.sd, seen.law, seen.baseline, *seen.groups.values()],
+            [seen.values, *seen.points],
+        ]
+        together += [[offer.sd, *offer.points] for offer in record.offers]
+        sound &= {len(seen.points), *(len(offer.points) for offer in record.offers)} == {
+            len(record.domain)
+        } and bool(record.candidates)
+        for test in record.material.tests if record.material else ():
+            curves = [
+                part for curve in test.curves.values() for part in (curve.measured, curve.law, curve.baseline)
+            ]
+            together.append([test.strains[test.driven], curves[0], *curves, *test.strains.values()])
+        sound &= all(len(set(map(len, lists))) == 1 and bool(lists[0]) for lists in together)
         if material := record.material:
+            sound &= all(1 <= offer.settings["like_test"] <= len(material.tests) for offer in record.offers)
             declared = schema.validate(ReplaySpec, record.problem, str(file))
             Material(material.model, declared.material.properties, list(record.domain), place=str(file))
             sound &= {*result.formulas, *result.parameters} <= set(KEYWORDS[material.model])

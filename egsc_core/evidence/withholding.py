@@ -15,6 +15,22 @@ def rmse(errors: Array) -> float:
         return float(np.sqrt(np.mean(errors**2))) if np.isfinite(errors).all() else np.inf
 
 
+def odd_group(withheld: Withheld) -> list[str]:
+    """A note, if one group holds most of the withheld error and is far worse than the usual one."""
+    if not withheld.declared or len(withheld.groups) < 4 or not np.isfinite(withheld.law):
+        return []
+    squares = np.array([each.count * each.law**2 for each in withheld.groups])
+    worst = withheld.groups[int(squares.argmax())]
+    if squares.max() <= 0.6 * squares.sum() or worst.law <= 3 * np.median(
+        [each.law for each in withheld.groups]
+    ):
+        return []
+    return [
+        f"{worst.group!r} holds {squares.max() / squares.sum():.0%} of the squared withheld error. "
+        "Check its data and settings: either it is faulty, or it alone shows a part of the law."
+    ]
+
+
 def withheld_error(
     problem: Problem, select: Callable[[Problem, bool], Assessment], progress: Callable[[str], None]
 ) -> Withheld:

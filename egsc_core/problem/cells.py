@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_TYPOGRAPHY = str.maketrans(
+    {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'", "\uff08": "(", "\uff09": ")"}
+)
 
 
 def _pattern(mark: str, grouping: str) -> re.Pattern[str]:

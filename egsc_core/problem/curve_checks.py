@@ -37,6 +37,18 @@ def check_curve(
     if (axis := along_axis(spec, columns)) is None or len(axis[0]) < 5:
         return
     strain, stress = axis
+    if not np.ptp(strain) or (len(strain) > 20 and np.abs(np.diff(strain)).mean() > 0.2 * np.ptp(strain)):
+        raise InputError(
+            f"{place}: the strain stands still, or leaps to and fro. Check its column, and the rows' order."
+        )
+    sizes = np.abs(stress)
+    if (
+        sizes[row := int(sizes.argmax())] > 8 * np.quantile(sizes, 0.9)
+        and sizes[max(row - 4, 0)] < 0.1 * sizes[row]
+    ):
+        raise InputError(
+            f"{place}: reading {row + 1} has a stress of {sizes[row]:.4g} in size. Leave it out with keep."
+        )
     if -stress.min() > 3 * max(stress.max(), 0) + 2 * (spec.confinement or 0.0):
         raise InputError(
             f"{place}: the stress and the strain have opposite signs. Give one of them factor = -1."
@@ -46,9 +58,9 @@ def check_curve(
     if line:
         _check_modulus(line[0] * units.per_fraction, float(stress.max()), material, units, place)
         _check_swelling(spec, columns, stress, place)
-    if spec.snap_back == "refuse" and (row := curves.snap_back(strain, stress)) is not None:
+    if spec.snap_back == "refuse" and (turn := curves.snap_back(strain, stress)) is not None:
         raise InputError(
-            f"{place}: from reading {row + 1}, at a strain of {strain[row]:.4g}, the strain runs backwards while the "
+            f"{place}: from reading {turn + 1}, at a strain of {strain[turn]:.4g}, the strain runs backwards while the "
             "specimen goes on failing. No law that is driven by strain can follow such a snap-back, in egsc or in "
             'FLAC3D, and sorting the rows would destroy the curve. With snap_back = "drop", it is read as the sudden '
             "drop that a stiff machine under strain control would have recorded."

@@ -33,7 +33,10 @@ def spikes(strain: Array, values: Array) -> Indices:
     )
     onward = np.diff(strain[:-1]) * np.diff(strain[1:]) >= 0
     least = max(0.2 * np.ptp(np.quantile(values, [0.02, 0.98])), 10 * noise_of(strain, values))
-    return 1 + np.flatnonzero(onward & (leap > np.maximum(least, 5 * usual)))
+    # A last reading may fall from the peak, as brittle rock does. From anywhere else, the test is simply over.
+    breaks = leaps[-1] < 0 and np.sign(values[-2]) * values[-2] >= 0.9 * np.quantile(np.abs(values), 0.98)
+    ends = np.diff(strain[-3:]).prod() >= 0 and steps[-1] > max(least, 5 * steps[-2]) and not breaks
+    return 1 + np.flatnonzero(np.append(onward & (leap > np.maximum(least, 5 * usual)), ends))
 
 
 def first_loading(strain: Array, stress: Array) -> tuple[float, float] | None:

@@ -28,7 +28,9 @@ def table_of(spec: TestSpec, names: tuple[str, ...]) -> Table:
     wanted = tuple(spec.columns[name].column if name in spec.columns else name for name in names)
     stamp = spec.file.stat() if spec.file.is_file() else None
     version = stamp and (stamp.st_mtime_ns, stamp.st_size, stamp.st_ino)
-    return _read(spec.file, (*wanted, *spec.keep), spec.sheet, spec.lines, version).keeping(spec.keep)
+    return (
+        _read(spec.file, (*wanted, *spec.keep), spec.sheet, spec.lines, version).keeping(spec.keep).of_tests()
+    )
 
 
 @lru_cache(maxsize=1)

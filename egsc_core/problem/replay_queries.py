@@ -48,6 +48,10 @@ def queries(problem: ReplayProblem, fit: Fit) -> list[Query]:
 
 def outcome(problem: ReplayProblem, query: Query, fit: Fit) -> dict[str, float]:
     specimen = offered(problem, query.settings)
+    strains = specimen.loading.strains  # a brittle peak would fall between these
+    steps = np.linspace(0, len(strains) - 1, 8 * len(strains) - 7)
+    fine = np.column_stack([np.interp(steps, np.arange(len(strains)), each) for each in strains.T])
+    specimen = replace(specimen, loading=replace(specimen.loading, strains=fine))
     table = replace(problem, specimens=[specimen]).table(fit)
     stresses = [name for name, reading in specimen.loading.readings.items() if not reading.is_strain]
     name = "s" + specimen.driven[1:] if specimen.spec.kind == "strain-path" else stresses[0]

@@ -107,7 +107,9 @@ class Source(Section):
 class Data(Source):
     response: str
     column: Column | None = None  # of the response, if that is not its name
-    group: Names = []
+    group: Annotated[
+        list[Column], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+    ] = []
     bands: list[float] = []  # the values at which the first group's column is cut into groups
     noise: Positive | str | None = None
     weights: str | None = None

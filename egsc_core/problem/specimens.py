@@ -158,7 +158,9 @@ def _mend_spikes(spec: TestSpec, columns: dict[str, Array], driven: str, notes: 
             notes.append(
                 f"{len(rows)} spike(s) in {key}, such as {values[rows[0]]:.4g}, gave way to their neighbours"
             )
-            values[rows] = (values[rows - 1] + values[rows + 1]) / 2
+            values[rows] = (
+                values[rows - 1] + values[np.where(rows + 1 < len(values), rows + 1, rows - 1)]
+            ) / 2
     return len(notes) > before
 
 

@@ -88,7 +88,7 @@ def _build(
     spec: schema.TableSpec, table: Table, source: str, pool_table: Table | None = None
 ) -> TableProblem:
     data, columns = spec.data, input_columns(spec)
-    table, response = table.keeping(data.keep), data.column or data.response
+    table, response = table.keeping(data.keep).of_tests(), data.column or data.response
     if clash := [
         name for name, column in columns.items() if str(column).casefold() == str(response).casefold()
     ]:
@@ -174,11 +174,11 @@ def _short(place: str, table: Table) -> str:
 
 
 def _groups(data: schema.Data, table: Table) -> dict[str, np.ndarray]:
-    groups = {column: np.array(table.labels(column)) for column in data.group}
+    groups = {str(column): np.array(table.labels(column)) for column in data.group}
     for column in data.group[:1] if data.bands else []:
         edges = sorted(data.bands)
         names = np.array([f"below {edges[0]:g}", *(f"from {edge:g}" for edge in edges)])
-        groups[column] = names[np.digitize(table.numbers(column), edges)]
+        groups[str(column)] = names[np.digitize(table.numbers(column), edges)]
     return groups
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from egsc_core.arrays import Array
 from egsc_core.errors import InputError, suggest
 from egsc_core.problem.cells import Cell, clean, evident_marks, is_number, to_number
-from egsc_core.units import trailing_unit
+from egsc_core.units import is_description, unit_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 MAX_ROWS = 200_000
 HEAD = 200  # the header must be among this many first rows
 _UNIT = re.compile(r"[\s_]*[(\[](.*)[)\]]$")
+_SUMMARY = re.compile(
+    r"(grand |sub)?(total|sum|summe|mean|mittelwert|average|avg|median|min|max|minimum|maximum|sd|st(d|dev|andard))"
+    r"[.:]?( ?(values?|dev(iation)?)[.:]?)?",
+    re.I,
+)
 
 Column = str | int  # a name, or a position from 1
 Row = tuple[int, list[Cell]]  # the line's number, and its cells
@@ -73,9 +78,13 @@ class Table:
     def unit(self, column: Column) -> str:
         """As the file states it: after the column's name, or under it."""
         index = self.index(column)
-        below = self.units[index].strip("[]() ") if index < len(self.units) else ""
-        name = self.header[index]
-        return found[1].strip() if (found := _UNIT.search(name)) else below or trailing_unit(name)
+        name, below = self.header[index], self.units[index].strip("[]() ") if index < len(self.units) else ""
+        unknown = [found[1].strip() if (found := _UNIT.search(name)) else "", below]
+        return (
+            unit_in(name)
+            or unit_in(below, alone=True)
+            or next((t for t in unknown if t and not is_description(t)), "")
+        )
 
     def _raw(self, column: Column) -> list[Cell]:
         index = self.index(column)
@@ -97,6 +106,20 @@ class Table:
                 raise InputError(f"{self.source}: no row has {column!r} as {values}.")
             table = replace(table, rows=list(compress(table.rows, kept)))
         return table
+
+    def of_tests(self) -> Table:
+        """Raises if a few of its rows only sum up the others."""
+        found = [
+            (index, cell)
+            for index, (_, cells) in enumerate(self.rows)
+            for cell in cells[:2]
+            if _SUMMARY.fullmatch(str(cell))
+        ]
+        if found and (len(found) < 0.3 * len(self) or found[0][0] >= len(self) - len(found) > 0):
+            raise InputError(
+                f"{self.place(found[0][0])}: {found[0][1]!r} is a summary, not a test. Leave it out with lines or keep."
+            )
+        return self
 
     def filled(self, columns: Sequence[Column]) -> Table:
         """Without the last rows that are empty in these columns: beside longer tests, a short one ends early."""
@@ -186,11 +209,20 @@ def spelling_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", name.casefold()).strip("# ")
 
 
+def _without_unit(name: str) -> str:
+    first, _, last = spelling_key(name).rpartition(" ")
+    return (
+        first
+        if first and not _UNIT.search(name) and unit_in(name) and len(last) > 1
+        else spelling_key(_UNIT.sub("", name))
+    )
+
+
 def matches(header: Sequence[Cell], column: Column) -> list[int]:
-    """The columns so named: exactly; else in any case and spacing; else with a unit in brackets."""
+    """The columns so named: exactly; else in any case and spacing; else with a unit after the name."""
     if isinstance(column, int):
         return [column - 1] if 1 <= column <= len(header) else []
-    for spelling in (str, spelling_key, lambda name: spelling_key(_UNIT.sub("", name))):
+    for spelling in (str, spelling_key, _without_unit):
         target = column if spelling is str else spelling_key(column)
         if found := [index for index, name in enumerate(header) if spelling(str(name)) == target]:
             return found

@@ -19,6 +19,7 @@ from flac_bridge.jobs.excavation import Excavation, Solver
 FILE_NAME, FORMAT_VERSION = "decision.json", 1
 UNTESTED, MESH, NOISE = "plastic strains far beyond the tests", "the mesh", "the solver's noise"
 UNSETTLED = "runs that did not converge"  # which may be a collapse, or too low a limit of cycles
+UNLIKE = "a bound value far from the tests"
 # A result rests on untested strains if zones at over twice the tested strain hold this share of all plastic strain.
 _FAR, _RESTING = 2.0, 0.1
 
@@ -55,6 +56,7 @@ class Verdict:
     not_converged: int
     untested_share: float  # the most, in any run
     assumptions: list[str]  # of a rock mass
+    cautions: list[str]
 
     @property
     def words(self) -> str:
@@ -134,6 +136,9 @@ def _judged(
         if (meets or fails) and np.isfinite(edge) and (edge + shift <= limit) != meets:
             causes.append(cause)
     causes += [UNTESTED] * (untested > _RESTING and not fails)
+    causes += [UNLIKE] * (
+        any("Untested" in rock.law(rock.nominal).facts for rock in plausible.rocks) and not fails
+    )
     best = _best_test(plausible, found) if {LAW, UNTESTED} & set(causes) else None
     test, rock, narrowing = best if best and (best[2] < _USEFUL or UNTESTED in causes) else (None, None, None)
     conclusion: Conclusion = "depends" if causes else "meets" if meets else "fails"
@@ -196,6 +201,7 @@ def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Pa
         sum(run.last_converged(name) < len(job.stages) for run, name in every),
         untested,
         excavation.assumptions([law]),
+        excavation.cautions([law]),
     )
     content = json.dumps(
         {"format_version": FORMAT_VERSION, "words": verdict.words, **asdict(verdict)}, indent=1

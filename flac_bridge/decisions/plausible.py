@@ -18,7 +18,7 @@ from flac_bridge.jobs.laws import Part, part_of, source_of
 from flac_bridge.jobs.schema import Job
 
 DRAWS = 400
-_OF_MASS = {"gsi": (5, 100), "disturbance": (0, 1)}
+_OF_MASS = {"gsi": (5, 100), "disturbance": (0, 1), "gsi_shift": (-95, 95)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +67,10 @@ class Plausible:
         for name, ends in self.decision.vary.items():
             self._check_varied(name, ends, f"{path}, [decision] vary")
 
-    def _stated(self, name: str) -> float | None:
-        """The GSI or the disturbance of the first unit that has one."""
+    def _stated(self, name: str) -> set[float]:
+        """The units' values of GSI, or of disturbance."""
         materials = (settings.material or {} for _, settings in self.sources.values())
-        return next((material[name] for material in materials if name in material), None)
+        return {material[name] for material in materials if name in material}
 
     def _check_varied(self, name: str, ends: tuple[float, float], place: str) -> None:
         if name not in (*_OF_MASS, *STRENGTHS):
@@ -80,8 +80,17 @@ class Plausible:
             raise InputError(
                 f"{place}: {name} must run from low to high{f', within {least} to {most}' * (name in _OF_MASS)}."
             )
-        if name in _OF_MASS and self._stated(name) is None:
-            raise InputError(f"{place}: no unit's material has a {name}.")
+        if name in _OF_MASS and not self._stated(key := name.removesuffix("_shift")):
+            raise InputError(f"{place}: no unit's material has a {key}.")
+        if len(self._stated(name)) > 1:
+            advice = (
+                "Move them together with gsi_shift = [-5, 5]."
+                if name == "gsi"
+                else "Run a job for each case."
+            )
+            raise InputError(
+                f"{place}: the units differ in {name}, so one range cannot serve them all. {advice}"
+            )
         if len(self.sources) < len(self.keys):
             raise InputError(
                 f"{place}: a finished export cannot be varied. Name its result or formula instead."
@@ -91,11 +100,14 @@ class Plausible:
             self.parts(Draw(self.nominal.drawn, {name: end}), f"{place}, with {name} = {end:g}")
 
     def _settings(self, settings: Settings, assumed: Mapping[str, float]) -> Settings:
-        """Where units differ in GSI, all move together."""
-        material = dict(settings.material or {})
-        for name in set(_OF_MASS) & set(assumed) & set(material):
-            moved = material[name] + assumed[name] - (self._stated(name) or 0.0)
-            material[name] = float(np.clip(moved, *_OF_MASS[name]))
+        material = {
+            name: assumed.get(name, value) if name in _OF_MASS else value
+            for name, value in (settings.material or {}).items()
+        }
+        if "gsi" in material:
+            material["gsi"] = float(
+                np.clip(material["gsi"] + assumed.get("gsi_shift", 0.0), *_OF_MASS["gsi"])
+            )
         properties = settings.properties | {
             name: value for name, value in assumed.items() if name in STRENGTHS
         }

@@ -63,6 +63,9 @@ class Excavation:
             "yielded_zones",
         ]
         facts = [("Solver", self.solver), *([("Decision", self.decision.words)] if self.decision else [])]
+        facts += [("Assumed", text) for text in self.assumptions()] + [
+            ("Caution", text) for text in self.cautions()
+        ]
         return html_table(facts) + html_table(
             ([row.get(name, "") for name in shown] for row in self.rows), shown
         )
@@ -77,6 +80,18 @@ class Excavation:
             part.summary["facts"]["Material"] for law in laws or self.laws for part in self.laws[law]
         )
         return [text for text in dict.fromkeys(materials) if "ROCK MASS" in text]
+
+    def cautions(self, laws: Sequence[str] = ()) -> list[str]:
+        """Where one of these laws, or of all, is not accepted, or is used on other rock than it was fitted to."""
+        found = []
+        for law in laws or self.laws:
+            texts = ["Its law is provisional."] * any(
+                p.summary["status"] == "provisional" for p in self.laws[law]
+            )
+            texts += [part.summary["facts"].get("Untested") for part in self.laws[law]]
+            texts += (self.record(law, 0) or {}).get("notices", [])
+            found += [f"{law}: {text}" for text in dict.fromkeys(texts) if text]
+        return found
 
     def _keys(self, law: str) -> list[str]:
         return next(each["keys"] for each in self.plan["laws"] if each["name"] == law)

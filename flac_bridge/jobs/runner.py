@@ -52,10 +52,9 @@ class Run:
         self.solver = "standin" if it.fish.has("egsc_standin") and it.fish.get("egsc_standin") else "flac3d"
         os.makedirs(os.path.join(HERE, self.solver), exist_ok=True)
         self.place, self.marks, self.deadline = "[model]", 0, 0
-        self.left, self.steps = (
-            1.0,
-            200,
-        )  # of the load that is being shed, and the servo's steps for all of it
+        # The share that is left of the load being shed, and the servo's steps for all of it.
+        self.left, self.steps = 1.0, 200
+        self.notices: List[str] = []
 
     def path(self, name: str) -> str:
         return os.path.join(HERE, self.solver, name)
@@ -133,8 +132,10 @@ class Run:
 
     def apply(self, law: Record) -> None:
         self.restore(self.plan["start"])
+        self.notices = []
         for name in law["calls"]:
             it.command(f"program call '{name}'")
+            self.notices.append(str(it.fish.get("egsc_notice")).strip() if it.fish.has("egsc_notice") else "")
 
     def follow(self, law: Record) -> None:
         """Stage 0 is the model before any excavation."""
@@ -182,6 +183,7 @@ class Run:
             "ratio_average": it.zone.mech_ratio_avg(),
             "ratio_local": it.zone.mech_ratio_local(),
             "support_elements": support_elements(),
+            "notices": [] if number else self.notices,
         }
         if converged:
             with open(self.path(key + ".npz"), "wb") as stream:

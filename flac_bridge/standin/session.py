@@ -90,7 +90,7 @@ class Session:
 
     def _run_command(self, text: str) -> None:
         words = Words(text, self.fish.inline)
-        if not (text.startswith("[") and text.endswith("]")):
+        if not (text.startswith("@") or (text.startswith("[") and text.endswith("]"))):
             self.cycler.last = None
             try:
                 dispatch(self, words)

@@ -28,13 +28,13 @@ def _abbreviates(word: str, keyword: str) -> bool:
 
 
 class Words:
-    """`inline` gives the value of the FISH between square brackets."""
+    """`inline` gives the value of the FISH between square brackets, or after @."""
 
     def __init__(self, text: str, inline: Callable[[str], Any]) -> None:
         self.words: list[Any] = []
         for token in command_tokens(text):
             if token.type == "INLINE":
-                value = inline(token[1:-1])
+                value = inline(token[1:] if token[0] == "@" else token[1:-1])
                 self.words += value.values.tolist() if isinstance(value, Components) else [value]
             elif token.type == "STRING":
                 self.words.append(token[1:-1])

@@ -232,6 +232,8 @@ def test_an_interrupted_search_loses_no_measurement(tmp_path, monkeypatch):
     assert [each.settings for each in caught.value.acquired] == asked
     result = select(problem_on(), measure, journal=tmp_path / "journal.json")
     assert [each.settings for each in result.acquired] == asked
+    with pytest.raises(InputError, match="journal of another problem"):
+        select(problem_on(frame(seed=5)), measure, journal=tmp_path / "journal.json")
     assert select(problem_on(), after=result).acquired == result.acquired
 
 

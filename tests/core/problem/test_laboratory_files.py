@@ -147,6 +147,8 @@ SNAPPED = np.r_[np.linspace(0, 60, 30), np.linspace(57, 30, 10), np.linspace(29,
         ("u,F\nmm,kN\n" + rows(STRAIN, Q[10]), PLACES, "needs length_mm"),
         ("t,q\ns,MPa\n" + rows(STRAIN, Q[10]), PLACES, "'s' is not a unit of strain"),
         (rows(STRAIN[1:], Q[10][1:]), PLACES.replace("deviator", "axial_stress"), "starts at zero"),
+        (rows(STRAIN, np.where(np.arange(81) // 2 == 20, -9999, Q[10])), PLACES, "reading 41"),
+        (rows(STRAIN[np.arange(81) * 37 % 81], Q[10]), PLACES, "the rows' order"),
         (rows(STRAIN, Q[10] + 25), PLACES, "is 25 at no strain"),
         (rows(STRAIN, 2 * Q[10]), PLACES + "\narea_mm2 = 2000", "has area_mm2, but this column has no unit"),
         (
@@ -183,7 +185,7 @@ def test_seating_is_taken_off(tmp_path):
 
 def test_wild_readings_give_way_and_a_sharp_peak_does_not(tmp_path):
     spoilt = Q[10].copy()
-    spoilt[[40, 60]] = -9999, 0
+    spoilt[[40, 60, -1]] = -9999, 0, 0
     np.testing.assert_allclose(fitted_rows(tmp_path, STRAIN, spoilt)[1], Q[10], atol=0.02)
     brittle = np.interp(STRAIN, [0, 0.003, 0.00325, 1], [0, 60, 20, 20])
     np.testing.assert_allclose(fitted_rows(tmp_path, STRAIN, brittle)[1], brittle)
