@@ -6,11 +6,15 @@ import subprocess
 import sys
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 
 from egsc_core import InputError, load_problem, load_result, select
+from egsc_core.materials import Material, replay, triaxial
 from flac_bridge import job_measure, run_job
+from flac_bridge.decisions.plausible import Draw, Plausible
+from flac_bridge.jobs.schema import load_job
 from tests.support import ROOT, egsc
 
 
@@ -148,3 +152,46 @@ def test_every_unit_is_varied_and_every_result_drawn(stored, job, tmp_path):
 def test_a_decision_that_cannot_be_made_is_refused(job, tmp_path, changes, more, cause):
     with pytest.raises(InputError, match=cause):
         run_job(job("decision/job.toml", *changes, more=more), tmp_path)
+
+
+def test_units_that_differ_in_gsi_are_shifted_together(job):
+    decision = '[decision]\nlaw = "mass"\nlimits = { wall_displacement = 1 }\nvary = { gsi = [60, 70] }\n'
+    path = job("rock_mass/job.toml", ('["none", 1.0]', '"none"'), more=decision)
+    with pytest.raises(InputError, match="the units differ in gsi"):
+        Plausible(load_job(path), path)
+    path.write_text(path.read_text().replace("gsi = [60, 70]", "gsi_shift = [-5, 5]"))
+    plausible = Plausible(load_job(path), path)
+    upper, lower = plausible.parts(Draw(plausible.nominal.drawn, {"gsi_shift": -5}))
+    assert "GSI 60" in upper.summary["facts"]["Material"]
+    assert "GSI 70" in lower.summary["facts"]["Material"]
+
+
+def test_it_is_no_pass_for_rock_unlike_any_tested(stored, job, tmp_path):
+    tests = ""
+    for number, (confinement, porosity) in enumerate([(2, 5), (12, 5), (6, 6)]):
+        rock = {
+            "young": 2e4,
+            "poisson": 0.25,
+            "tension": 3,
+            "friction": 36,
+            "cohesion": "8 + 12*exp(-kappa/0.004)",
+        }
+        strain = np.linspace(0, 0.02, 21)
+        deviator = replay(Material("strain-softening", rock), triaxial(strain, confinement))["deviator"]
+        pd.DataFrame({"axial_strain": strain, "deviator": deviator}).to_csv(
+            tmp_path / f"{number}.csv", index=False
+        )
+        tests += f'[[tests]]\nkind = "triaxial"\nfile = "{number}.csv"\nconfinement = {confinement}\n'
+        tests += f"attributes = {{ n = {porosity} }}\n"
+    (tmp_path / "p.toml").write_text(
+        'units.stress = "MPa"\nvariables = { kappa = [0, 0.015], n = [5, 20] }\nsearch.sources = ["softening-forms"]\n'
+        'material.model = "strain-softening"\n'
+        "material.properties = { young = 2e4, poisson = 0.25, tension = 3, friction = 36 }\n"
+        f'baseline = {{ target = "cohesion", formula = "15" }}\n{tests}'
+    )
+    select(load_problem(tmp_path / "p.toml")).save(tmp_path)
+    path = job("decision/job.toml", ('"../tutorial/result"', f'"{tmp_path.as_posix()}"\nbind = {{ n = 18 }}'))
+    found = run_job(path, tmp_path / "run").decision
+    assert found.quantities[0].causes == ["a bound value far from the tests"]
+    assert "selected: No test was near n = 18." in found.cautions
+    assert any("fitted with a friction of 36" in text for text in found.cautions)

@@ -235,3 +235,8 @@ def test_any_text_runs_or_is_refused_with_its_line(text):
         standin(ZONE + text)
     except InputError as error:
         assert "line" in str(error)
+
+
+def test_fish_after_an_at_sign():
+    session = standin("fish define sizes\nglobal n = 3\nend\n@sizes\nzone create brick size @n 1 2")
+    assert session.it.zone.count() == 6

@@ -331,3 +331,57 @@ def test_what_flac3d_would_stop_at_later_is_refused_at_once(law, cause, tmp_path
     export(None, tmp_path, **TABLE | law)
     with pytest.raises(Refusal, match=cause):
         standin(f"{MODEL}zone property flag-brittle on range id 1\ncall 'law.dat'", tmp_path)
+
+
+def test_a_table_of_dilation_never_crosses_that_of_friction(tmp_path):
+    laws = {
+        "property": "friction",
+        "formula": "15 + 25*exp(-kappa/0.003)",
+        "also": {"dilation": "30 - 900*kappa"},
+    }
+    export(None, tmp_path, **TABLE | laws | {"domain": ["kappa=0:0.03"]}, residual={"dilation": 0}, csv=True)
+    friction, dilation = (
+        np.interp(
+            np.linspace(0, 0.03, 9001), *np.loadtxt(tmp_path / f"{key}.csv", delimiter=",", skiprows=1).T
+        )
+        for key in ("friction", "dilation")
+    )
+    assert -1e-3 < (dilation - friction).max() <= 0
+    assert check(tmp_path).passed
+
+
+def test_a_joints_dilation_must_be_below_its_flattest_tangent(tmp_path):
+    law = {"property": "joint-strength", "formula": "1 + sn - 0.04*sn**2", "domain": ["sn=0:10"]}
+    export(None, tmp_path, **TABLE | law)
+    model = f"{MODEL}zone cmodel assign ubiquitous-joint\nzone property young 1e10 poisson 0.25 joint-friction 30 "
+    standin(f"{model}joint-dilation 11\ncall 'law.dat'", tmp_path)
+    with pytest.raises(Refusal, match=r"least joint-friction of this law, 11\.31"):
+        standin(f"{model}joint-dilation 12\ncall 'law.dat'", tmp_path)
+
+
+def test_a_law_says_when_the_zones_have_another_dilation(softening, tmp_path):
+    export(softening, tmp_path, **STATED)
+    assert (
+        "but 3 zones have another"
+        in standin(f"{MODEL}zone property dilation 17\ncall 'law.dat'", tmp_path).said[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"formula": "30 - 2*s3", "domain": ["s3=0:10"]}, "falls by at most"),
+        (
+            {"also": {"friction": "35"}, "material": "gsi=50,disturbance=0", "confinement": 1e7},
+            "factors are: cohesion",
+        ),
+    ],
+)
+def test_a_typed_law_that_would_be_too_strong_is_refused(changes, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        export(None, tmp_path, **TABLE | changes)
+
+
+def test_a_law_from_curves_takes_no_scale(softening, tmp_path):
+    with pytest.raises(InputError, match="use --material"):
+        export(softening, tmp_path, **STATED, scale=2)

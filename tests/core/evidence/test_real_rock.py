@@ -243,3 +243,21 @@ def test_a_law_may_not_be_stronger_below_the_lowest_confinement(tmp_path):
     result = select(problem(tmp_path, {"cohesion": law, "friction": 35}, COHESION + FORMS + text))
     assert any("1.2 times any rise in s3" in each.reason for each in result.record.candidates)
     assert result.law(kappa=0.012, s3=0) == pytest.approx(3.1, abs=0.2)
+
+
+def test_the_one_test_that_spoils_the_withheld_error_is_named(tmp_path):
+    laws = {"cohesion": "3 + 7*exp(-kappa/0.003)", "friction": 35}
+    problem(tmp_path, laws, COHESION + FORMS, confinements=(2, 6, 10, 14, 18, 25))
+    (pd.read_csv(tmp_path / "pc10.csv") * [1, 0.8]).to_csv(tmp_path / "pc10.csv", index=False)
+    result = select(load_problem(tmp_path / "p.toml"))
+    assert any("pc10" in note and "withheld error" in note for note in result.record.notes)
+    assert "already within" not in result.plan().advice
+
+
+def test_an_offer_shows_a_peak_that_falls_between_readings(tmp_path):
+    laws = {"cohesion": "3 + 7*exp(-kappa/0.003)", "friction": 35}
+    result = select(problem(tmp_path, laws, COHESION + FORMS))
+    root = np.tan(np.radians(62.5))
+    for offer in result.record.offers:
+        peak = (root**2 - 1) * offer.settings["stress"] + 20 * root
+        assert offer.outcomes[0]["peak deviator"] == pytest.approx(peak, rel=0.03)
