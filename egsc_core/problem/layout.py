@@ -99,14 +99,13 @@ def _header_index(rows: list[Row], columns: Sequence[Column], lines: tuple[int, 
         first = sum(number < lines[0] for number, _ in rows)
     else:  # numbers in the very columns that are asked for are never passed over
         first = next((index for index, (_, cells) in enumerate(rows) if fills(cells, columns)), len(rows))
-    if first >= len(rows) or (first > start and not lines):
+    if first >= len(rows) or (first > start >= 0 and not lines):
         return start
     top = first
     while top and not any(map(is_number, rows[top - 1][1])):
         top -= 1
-    wide = [
-        index for index in range(top, first) if _width(rows[index][1]) >= max(_width(rows[first][1]) - 1, 2)
-    ]
+    least = max(_width(rows[first][1]) - (start >= 0 or bool(lines)), 2)
+    wide = [index for index in range(top, first) if _width(rows[index][1]) >= least]
     return start if start in wide else wide[0] if wide else start if start < first else -1
 
 

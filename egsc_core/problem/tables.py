@@ -157,6 +157,8 @@ class Table:
                 raise InputError(
                     f"{self.place(row)}, column {column!r}: {cells[row]!r} "
                     + (f"is unclear, since the column {cause}." if cause else "is not a finite number.")
+                    + " If the data start below it, say where with lines = [first, last]."
+                    * (row < 5 and str(cells[row]).isalpha())
                 )
         return np.array(values, dtype=float)
 

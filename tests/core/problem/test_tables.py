@@ -115,3 +115,10 @@ def test_a_unit_is_found_wherever_it_stands(tmp_path, head, units):
     (tmp_path / "t.csv").write_text(head + "\n" + "0.1,20,1\n" * 8)
     table = read_table(tmp_path / "t.csv", [1, 2])
     assert ([table.unit(1), table.unit(2)], len(table)) == (units, 8)
+
+
+@pytest.mark.parametrize("head", ["x (mm),y (kN),remark", "Test 7\nx,y,remark,checked by\nmm,kN"])
+def test_a_header_over_an_empty_column_keeps_its_units(tmp_path, head):
+    (tmp_path / "t.csv").write_text(f"{head}\n" + "".join(f"{n},{n}.5,\n" for n in range(8)))
+    table = read_table(tmp_path / "t.csv", [1, 2])
+    assert (len(table), table.unit(1), table.unit(2)) == (8, "mm", "kN")
