@@ -92,9 +92,7 @@ def summarise_excavation(excavation: Excavation) -> str:
             lines.append(entry("Quantity", f"{each.name}: {facts}."))
             if each.test:
                 gain = f"It should leave {each.narrowing:.0%} of that range."
-                lines.append(
-                    entry("Best test", f"{listed(each.test, 6)}, on the rock of {each.rock}. {gain}")
-                )
+                lines.append(entry("Best test", f"{each.test_in_words}, on the rock of {each.rock}. {gain}"))
     return "\n".join(lines)
 
 

@@ -12,6 +12,7 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from egsc_core.evidence.planning import in_words
 from egsc_core.files import write_bytes
 from egsc_core.formula import Formula, to_latex
 
@@ -67,5 +68,5 @@ def number(value: float | None, digits: int = 4) -> str:
 
 def render(template: str, **content: Any) -> str:
     environment = Environment(loader=PackageLoader("egsc_report"), autoescape=True, undefined=StrictUndefined)
-    environment.filters["number"] = number
+    environment.filters |= {"number": number, "in_words": in_words}
     return environment.get_template(template).render(**content)

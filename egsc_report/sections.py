@@ -138,7 +138,8 @@ def plot_fields(excavation: Excavation, law: str, stage: int) -> Figure:
         list(outlines), array=sizes, cmap="viridis", edgecolors="face", linewidths=0.2, rasterized=True
     )
     panels[0].add_collection(moved)
-    figure.colorbar(moved, ax=panels[0], location="bottom", shrink=0.85, pad=0.02).locator = MaxNLocator(4)
+    ends = sizes.min(), sizes.max()
+    figure.colorbar(moved, ax=panels[0], location="bottom", shrink=0.85, pad=0.02, ticks=ends, format="%.2g")
     _kinds(
         panels[1],
         outlines,

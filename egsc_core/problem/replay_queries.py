@@ -48,9 +48,11 @@ def queries(problem: ReplayProblem, fit: Fit) -> list[Query]:
 
 def outcome(problem: ReplayProblem, query: Query, fit: Fit) -> dict[str, float]:
     specimen = offered(problem, query.settings)
-    strains = specimen.loading.strains  # a brittle peak would fall between these
-    steps = np.linspace(0, len(strains) - 1, 8 * len(strains) - 7)
-    fine = np.column_stack([np.interp(steps, np.arange(len(strains)), each) for each in strains.T])
+    # A brittle peak comes early, and would fall between the readings.
+    strains = np.pad(specimen.loading.strains, ((1, 0), (0, 0)))
+    travel = np.r_[0, np.abs(np.diff(strains, axis=0)).sum(axis=1).cumsum()]
+    steps = np.union1d(travel, travel[-1] * np.linspace(0, 1, 500) ** 3)
+    fine = np.column_stack([np.interp(steps, travel, each) for each in strains.T])
     specimen = replace(specimen, loading=replace(specimen.loading, strains=fine))
     table = replace(problem, specimens=[specimen]).table(fit)
     stresses = [name for name, reading in specimen.loading.readings.items() if not reading.is_strain]

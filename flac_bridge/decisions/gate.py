@@ -10,6 +10,7 @@ import numpy as np
 
 from egsc_core.arrays import Array
 from egsc_core.errors import InputError
+from egsc_core.evidence.planning import in_words
 from egsc_core.files import write_text
 from egsc_core.formula import Program
 from flac_bridge.decisions.plausible import Draw, Plausible
@@ -44,6 +45,7 @@ class Quantity:
     causes: list[str]  # on which it depends, the greatest first
     test: dict[str, float] | None  # the laboratory test that would most narrow the range
     rock: str | None  # the result whose rock is to be tested
+    test_in_words: str | None
     narrowing: float | None  # the share of the range that it should leave
 
 
@@ -155,6 +157,14 @@ def _judged(
         causes,
         test,
         rock,
+        next(
+            (
+                in_words(test, each.result.record.material)
+                for each in plausible.rocks
+                if test and each.name == rock
+            ),
+            None,
+        ),
         narrowing,
     )
 

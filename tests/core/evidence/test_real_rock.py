@@ -256,7 +256,10 @@ def test_the_one_test_that_spoils_the_withheld_error_is_named(tmp_path):
 
 def test_an_offer_shows_a_peak_that_falls_between_readings(tmp_path):
     laws = {"cohesion": "3 + 7*exp(-kappa/0.003)", "friction": 35}
-    result = select(problem(tmp_path, laws, COHESION + FORMS))
+    problem(tmp_path, laws, COHESION + FORMS)
+    for path in tmp_path.glob("*.csv"):  # nor must the readings start at zero
+        pd.read_csv(path)[2:].to_csv(path, index=False)
+    result = select(load_problem(tmp_path / "p.toml"))
     root = np.tan(np.radians(62.5))
     for offer in result.record.offers:
         peak = (root**2 - 1) * offer.settings["stress"] + 20 * root
