@@ -156,7 +156,7 @@ def plot_fields(excavation: Excavation, law: str, stage: int) -> Figure:
             "none",
         )
     whole = outlines.reshape(-1, 2)
-    near = np.vstack([fields.positions[fields.wall], fields.centroids[fields.yielded]])[:, ::2]
+    near = fields.positions[fields.wall | fields.gridpoints_of(fields.yielded), ::2]
     low, high = (near.min(axis=0), near.max(axis=0)) if len(near) else (whole.min(axis=0), whole.max(axis=0))
     margin = 0.45 * (high - low).max()
     low, high = np.maximum(low - margin, whole.min(axis=0)), np.minimum(high + margin, whole.max(axis=0))

@@ -55,23 +55,17 @@ class Fields:
         return self.live & (self.state != 0)
 
     @cached_property
-    def centroids(self) -> Array:
-        present = (self.corners >= 0)[..., None]
-        return (self.positions[self.corners] * present).sum(axis=1) / present.sum(axis=1)
-
-    @cached_property
     def wall(self) -> Mask:
         """The gridpoints on the boundary of the null zones."""
         return self.gridpoints_of(self.live) & self.gridpoints_of(~self.live)
 
     @property
     def yield_depth(self) -> float:
-        """From the wall's nearest gridpoint to the furthest centroid that has yielded."""
+        """To the far side of the yielded zones. Between gridpoints, so that a slab's thickness does not count."""
         if not (self.yielded.any() and self.wall.any()):
             return np.nan if self.yielded.any() else 0.0
-        return float(
-            scipy.spatial.KDTree(self.positions[self.wall]).query(self.centroids[self.yielded])[0].max()
-        )
+        reached = self.positions[self.gridpoints_of(self.yielded)]
+        return float(scipy.spatial.KDTree(self.positions[self.wall]).query(reached)[0].max())
 
     def nearest(self, point: Sequence[float]) -> int:
         distances = np.linalg.norm(self.positions - point, axis=1)

@@ -249,7 +249,7 @@ def test_an_opening_that_is_there_at_the_start_has_a_wall(job, tmp_path):
     weakened = '[[stages]]\ncommands = "zone property cohesion 3e6"\n'
     found = run_job(job(weakened, opened), tmp_path / "out").responses("model")
     assert found["wall_displacement"] >= abs(found["crown_uz"]) > 0
-    assert found["yield_depth"] > 0
+    assert found["yield_depth"] == pytest.approx(0.209, abs=0.01)  # Salençon's, in a slab that is 1 thick
 
 
 @pytest.mark.parametrize("call", ["program call ...\\n  '{}'", "[global f = '{}']\\nprogram call [f]"])
