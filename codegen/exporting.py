@@ -15,7 +15,7 @@ from codegen.law import Drawn, law_of, provenance, typed_law
 from codegen.law_file import function_file, header, law_file
 from codegen.settings import Settings
 from codegen.text import number
-from codegen.transfer import Transfer, transfer_of
+from codegen.transfer import Transfer, governed, transfer_of
 from egsc_core import Result
 from egsc_core.display import html_table
 from egsc_core.errors import InputError
@@ -82,6 +82,7 @@ def prepare(
         "status": law.status,
         "group": settings.group,
         "slot": settings.slot,
+        "laws": [name for keyword in law.formulas for name in governed(keyword)],
         "elastic": transfer.settings.elastic,
         "length": transfer.length,
         "peaks": {measure: each.peak for measure, each in transfer.softenings.items()},

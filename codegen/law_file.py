@@ -59,11 +59,10 @@ def _snap_back_limits(transfer: Transfer) -> list[dict[str, Any]]:
     if "dilation" in transfer.law.formulas:
         dilation = number(transfer.span("dilation")[1])
     for measure, each in transfer.softenings.items():
-        own = each.friction is not None and "friction" not in numbers
         limits.append(
             {
                 "fall": each.steepest * transfer.factor(),
-                "friction": np.tan(np.radians(45 + (each.friction or 0) / 2)) if own else None,
+                "friction": np.tan(np.radians(45 + each.friction / 2)) if each.friction is not None else None,
                 "dilation": dilation if measure == MATRIX_SHEAR else "",
                 "modulus": f"(2.0 * {moduli['shear']})" if measure == JOINT_SHEAR else moduli["young"],
             }

@@ -64,6 +64,10 @@ def by_gsi(law: Law, settings: Settings) -> tuple[dict[str, float], Formula, str
         raise InputError(
             f"--confinement {settings.confinement:g} is next to nothing for this rock. Give it in {settings.unit}."
         )
+    if confinement > 3 * strength(0, values, 0.0)[peak]:
+        raise InputError(
+            f"--confinement {settings.confinement:g} is far above this rock's strength. Give it in {settings.unit}."
+        )
     found, working = hoek_brown.factors(
         values["cohesion"][peak],
         values["friction"][peak],

@@ -106,7 +106,7 @@ def transfer_of(law: Law, settings: Settings) -> Transfer:
         numbers[keyword] = value / (conversion(law.unit, settings.unit) if is_stress(keyword) else 1.0)
         law = law.noting("Stated by the user", f"{keyword} = {value:g}, in place of any other value here.")
     law = _below_friction(law, numbers, ends, settings)
-    found = softenings(law, ends) if length else {}
+    found = softenings(law, ends, numbers) if length else {}
     tables, callbacks = {}, {}
     for keyword in sorted(law.formulas, key=SLOTS.__getitem__):
         formula = law.formulas[keyword]

@@ -10,13 +10,14 @@ strength.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from codegen.law import Law
 from egsc_core.arrays import Array
+from egsc_core.errors import InputError
 from egsc_core.materials import stress_update as su
 from egsc_core.materials.material import SLOTS, STRENGTHS
 from egsc_core.materials.softening import MEASURES
@@ -56,9 +57,19 @@ def properties_at(law: Law, kappa: Array, s3: float | Array, sn: float | Array) 
     return given | {key: law.values(key, kappa, s3, sn) for key in law.formulas}
 
 
-def softenings(law: Law, ends: Mapping[str, float]) -> dict[int, Softening]:
-    """The peak is the earliest at any confinement, so that no softening is left unscaled."""
-    found = {}
+def softenings(law: Law, ends: Mapping[str, float], numbers: Mapping[str, float]) -> dict[int, Softening]:
+    """The peak is the earliest at any confinement, so that no softening is left unscaled.
+
+    `numbers` are the properties that are set with the laws.
+    """
+    found, law = {}, replace(law, fitted={**law.fitted, **numbers})
+    for joint, stress in (("", "s3"), ("joint-", "sn")):
+        known = {*law.formulas, *law.fitted, *law.assumed, *law.domain, *law.tested}
+        if f"{joint}friction" in ends and not {f"{joint}cohesion", stress} <= known:
+            raise InputError(
+                f"--calibration-length: to scale a law of {joint}friction, give {stress} a domain too, "
+                f"and state --properties {joint}cohesion=VALUE. Its peak and its snap-back depend on them."
+            )
     ranges = [np.linspace(*(law.domain | law.tested).get(name, (0.0, 0.0)), 5) for name in ("s3", "sn")]
     for measure in {MEASURES[SLOTS[key]] for key in ends}:
         end = max(end for key, end in ends.items() if MEASURES[SLOTS[key]] == measure)
@@ -67,11 +78,12 @@ def softenings(law: Law, ends: Mapping[str, float]) -> dict[int, Softening]:
             curve = strength(
                 measure, properties_at(law, kappa, s3, sn), sn if measure == su.JOINT_SHEAR else s3
             )
-            peaks.append(kappa[np.argmax(curve >= curve.max() - 1e-12 * np.abs(curve).max())])
+            if np.ptp(curve):
+                peaks.append(kappa[np.argmax(curve >= curve.max() - 1e-12 * np.abs(curve).max())])
             slopes.append(np.max(-np.diff(curve) / np.diff(kappa), initial=0.0))
         own = measure == su.MATRIX_SHEAR and "friction" not in (*law.formulas, *law.fitted)
         friction = float(properties_at(law, kappa[:1], 0.0, 0.0)["friction"][0]) if own else None
-        found[measure] = Softening(float(min(peaks)), float(max(slopes)), friction)
+        found[measure] = Softening(float(min(peaks, default=0.0)), float(max(slopes)), friction)
     return found
 
 

@@ -106,7 +106,12 @@ class Fields:
         confinement that was not tested."""
         confinements = self.confinements
         strain, outside = np.zeros(len(self.ids)), np.zeros(len(self.ids), dtype=bool)
-        for part, zones in zip(parts, self.parts, strict=True):
+        taken: dict[str, Mask] = {}  # by property: the zones where a later law holds
+        for part, reach in zip(parts[::-1], self.parts[::-1], strict=True):
+            laws, zones = part.summary.get("laws", [part.summary["name"]]), np.zeros_like(reach)
+            for key in laws:
+                later = taken.get(key, np.zeros_like(reach))
+                zones, taken[key] = zones | (reach & ~later), reach | later
             for measure, reached in part.summary["plastic_strain"].items():
                 strain = np.maximum(
                     strain, (zones & self.live) * self.strain_read(part, int(measure)) / reached

@@ -27,6 +27,7 @@ program call '{RUNNER}'
 python egsc_run()
 """
 _CREATES = re.compile(r"^\s*stru\S*\s+\S+\s+cr", re.IGNORECASE | re.MULTILINE)
+_APPLIES = re.compile(r"^\s*zone\s+face\s+app\w*\s+str", re.IGNORECASE | re.MULTILINE)
 
 
 def _key(*parts: Any) -> str:
@@ -55,9 +56,15 @@ def write_folder(job: Job, path: Path, laws: Mapping[str, Sequence[Part]], out: 
         }
         for stage in job.stages
     ]
-    for stage in stages:
+    for number, stage in enumerate(stages, 1):
         support = [stage["support"], *inputs.read_by(stage["support"]).values()] * bool(stage["support"])
-        stage["creates"] = any(isinstance(text, str) and _CREATES.search(text) for text in support)
+        commands = "\n".join(text for text in support if isinstance(text, str))
+        stage["creates"] = bool(_CREATES.search(commands))
+        if stage["release"] is not None and _APPLIES.search(commands):
+            raise InputError(
+                f"{path}, [[stages]] {number}: a pressure cannot be applied to a wall whose zones are still there. "
+                'For a support pressure, set removal = "instant" in [solve].'
+            )
         stage["files"] = inputs.digest(stage["support"], stage["commands"])
     # A stage that converged does not depend on the limit of cycles.
     start = _key(
@@ -74,7 +81,10 @@ def write_folder(job: Job, path: Path, laws: Mapping[str, Sequence[Part]], out: 
             _clause([group] if (group := part.summary["group"]) else [], part.summary["slot"])
             for part in parts
         ]
-        planned.append({"name": name, "calls": list(calls), "ranges": ranges, "keys": keys})
+        callbacks = [part.summary["name"] for part in parts if "Callback" in part.summary["facts"]]
+        planned.append(
+            {"name": name, "calls": list(calls), "ranges": ranges, "callbacks": callbacks, "keys": keys}
+        )
         files |= calls
     plan = {
         "format_version": FORMAT_VERSION,

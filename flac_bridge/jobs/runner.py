@@ -33,6 +33,8 @@ end
 # Rock that is unloaded faster than it can follow overshoots, and yields too much. So a first small share is shed to
 # see how many cycles the model takes to settle, and the whole load is spread over a multiple of those.
 PROBE, SETTLINGS, LEAST_STEPS = 0.05, 3, 1000
+# Softened zones that move so many times as far as the rock are carrying a load of their own.
+LOADED = 30
 Record = Dict[str, Any]
 
 
@@ -55,6 +57,7 @@ class Run:
         # The share that is left of the load being shed, and the servo's steps for all of it.
         self.left, self.steps = 1.0, 200
         self.notices: List[str] = []
+        self.thinness = 1.0
 
     def path(self, name: str) -> str:
         return os.path.join(HERE, self.solver, name)
@@ -166,10 +169,10 @@ class Run:
 
     def advance(self, law: Record, number: int) -> Record:
         first, key = it.cycle(), law["keys"][number]
-        self.deadline = first + self.limits["cycles"]
+        self.deadline, self.thinness = first + self.limits["cycles"], thinness()
         try:
             if number:
-                self.excavate(self.plan["stages"][number - 1])
+                self.excavate(self.plan["stages"][number - 1], law)
             else:
                 self.solve()
                 it.command("zone gridpoint initialize displacement (0,0,0)")
@@ -201,19 +204,26 @@ class Run:
             "parts": np.array([self.mark(clause) for clause in law["ranges"]], dtype=bool),
         }
 
-    def excavate(self, stage: Record) -> None:
+    def excavate(self, stage: Record, law: Record) -> None:
         count, gradual = it.zone.count(), bool(stage["range"]) and self.limits["removal"] == "gradual"
         if gradual:
             removed, self.left, self.steps = self.mark(stage["range"]), 1.0, 200
             it.command(SOFTEN.format(mark=self.marked))
-            options = f"name '{self.marked}' servo-bound {min(10 * self.limits['ratio'], 0.5)!r}"
+            options = (
+                f"name '{self.marked}' servo-bound {min(10 * self.limits['ratio'] / self.thinness, 0.5)!r}"
+            )
             it.command(f"zone relax excavate {options} range group '{self.marked}' slot 'egsc'")
-            self.shed(1.0 - (stage["release"] or 0.0))
+            self.shed(1.0 - (stage["release"] or 0.0), removed)
+            soft = it.zonearray.prop_scalar("bulk")[removed]
         elif stage["range"]:
             it.command(f"zone cmodel assign null range {stage['range']}")
+            for name in law["callbacks"]:  # so that they let go of these zones before any backfill
+                it.command(f"[{name}_update]")
         self.install(stage["support"], stage["creates"])
         if gradual:
-            self.shed(0.0)
+            if stage["support"] and not np.array_equal(soft, it.zonearray.prop_scalar("bulk")[removed]):
+                raise JobError("its support changes zones that are being removed. Do that in its commands.")
+            self.shed(0.0, removed)
             while (it.zonearray.live_mechanical().astype(bool) & removed).any():
                 self.solve(1)
         if stage["commands"]:
@@ -222,10 +232,10 @@ class Run:
             raise JobError("its commands change the grid. Take zones out with remove, or make them null.")
         self.solve()
 
-    def shed(self, left: float) -> None:
+    def shed(self, left: float, removed: Any) -> None:
         """Until this share of the load is left."""
         while self.left > left:
-            probing, first = self.left == 1.0, it.cycle()
+            probing, first, before = self.left == 1.0, it.cycle(), it.gridpointarray.disp()
             goal = max(left, 1.0 - PROBE) if probing else left
             it.command(
                 f"zone relax modify '{self.marked}' minimum {goal!r} servo-increment {1.0 / self.steps!r}"
@@ -234,6 +244,7 @@ class Run:
             self.left = goal
             if probing:
                 self.steps = max(LEAST_STEPS, SETTLINGS * (it.cycle() - first))
+                check_unloaded(removed, np.abs(it.gridpointarray.disp() - before).max(axis=1))
 
     def install(self, support: str, creates: bool) -> None:
         if support:
@@ -247,7 +258,7 @@ class Run:
 
     def solve(self, least: int = 0) -> None:
         """Until both ratios are met at once. Reaching a limit of cycles is no error to FLAC3D, but it is here."""
-        ratio, local = self.limits["ratio"], self.limits["local"]
+        ratio, local = self.limits["ratio"] / self.thinness, self.limits["local"] / self.thinness
         goal = f"ratio-average {ratio!r}"
         if least > self.deadline - it.cycle():
             raise NotConverged
@@ -279,6 +290,26 @@ def fields() -> Record:
         "kappa": np.array([sum(zones.prop_scalar(name) for name in names) for names in STRAINS]).T,
         "displacement": it.gridpointarray.disp(),
     }
+
+
+def thinness() -> float:
+    """In a slab that is thin for its zones, the forces across it swell every force ratio's denominator by about this."""
+    for values in it.gridpointarray.pos().T:
+        thickness = values.max() - values.min()
+        if (np.minimum(values - values.min(), values.max() - values) <= 1e-6 * thickness).all():
+            return max(float(np.median(np.sqrt(it.zonearray.volume() / thickness)) / (5 * thickness)), 1.0)
+    return 1.0
+
+
+def check_unloaded(removed: Any, moved: Any) -> None:
+    """`zone relax` does not shed a traction, which softened zones would hang on the wall."""
+    corners, live = it.zonearray.gridpoints(), it.zonearray.live_mechanical().astype(bool)
+    inner, outer = (moved[each[each >= 0]].max() for each in (corners[removed], corners[live & ~removed]))
+    if inner > LOADED * outer > 0:
+        raise JobError(
+            "a load is applied to the zones that it removes, and gradual removal cannot shed that. "
+            'Take the load off in the commands of an earlier stage, or set removal = "instant".'
+        )
 
 
 def check_monitor(point: Any, live: Any) -> None:

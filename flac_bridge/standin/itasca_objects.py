@@ -46,6 +46,12 @@ class _Components(tuple[float, ...]):
 
     __rmul__ = __mul__
 
+    def __truediv__(self, other: Any) -> Any:
+        return self._with(operator.truediv, other)
+
+    def __neg__(self) -> Any:
+        return self * -1
+
 
 class Vec(_Components):
     def mag(self) -> float:

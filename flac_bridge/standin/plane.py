@@ -88,10 +88,15 @@ class Plane:
             raise Refusal(f"{_SCOPE}, in static mode and with no gravity along y.")
 
     def _masses(self) -> Array:
-        """Each tetrahedron gives each of its nodes (K + 4G/3) V max(∂N/∂xi)²."""
+        """Each tetrahedron gives each of its nodes (K + 4G/3) V max(∂N/∂xi)².
+
+        A slab counts as at least a fifth as thick as its median zone is wide. A thinner one would only be slower.
+        """
         grid, live = self.model.grid, self.model.live
         (volumes, gradients), own = grid.tetrahedra, grid.zones.properties
         stiffness = (own[:, su.BULK] + 4 * own[:, su.SHEAR] / 3)[:, None] * volumes
+        thickness = np.ptp(grid.gridpoints.position[:, 1])
+        gradients = gradients * [1, min(5 * thickness / np.median(np.sqrt(grid.volumes / thickness)), 1), 1]
         shares = stiffness[..., None] * np.maximum(gradients.max(axis=3), -gradients.min(axis=3)) ** 2
         return grid.gather(shares[live, ..., None], grid.zones.corners[live][:, TETRAHEDRA])[
             self.pairs, 0

@@ -307,3 +307,52 @@ def test_a_lining_that_is_fixed_on_the_plane_of_symmetry_is_not_hinged(job, tmp_
     fixed = ring.replace('-z"""', '-z\nstructure node fix velocity-x rotation-y range position-x 0"""')
     hinged, whole = (run_job(job(text, head), tmp_path / "out").responses("model") for text in (ring, fixed))
     assert whole["convergence_vertical"] < 0.9 * hinged["convergence_vertical"]
+
+
+def test_a_thin_slab_is_solved_as_far_as_a_thick_one(job, tmp_path):
+    path = job(WHOLE, JOB.replace("1]", "1000]"))
+    path.with_name("model.dat").write_text(MODEL.replace("1.0, 100.0", "1000.0, 100000.0"))
+    assert run_job(path, tmp_path / "out").responses("model")["crown_uz"] == pytest.approx(-5.0, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    ("before", "support", "cause"),
+    [
+        ("zone face apply stress-normal -1e7 range group 'bench' position-x 0", "", "cannot shed that"),
+        (
+            "",
+            "zone face apply stress-normal -1e6 range group 'rock' group 'bench'",
+            "a pressure cannot be applied",
+        ),
+        (
+            "",
+            "zone property young 3e10 poisson 0.2 range group 'bench'",
+            "changes zones that are being removed",
+        ),
+    ],
+)
+def test_what_gradual_removal_cannot_do_is_refused(job, tmp_path, before, support, cause):
+    freed = f"zone gridpoint free velocity-x range position-x 0 position-z -0.9 -0.1\\n{before}" * bool(
+        before
+    )
+    stages = f'[[stages]]\ncommands = "{freed}"\n{WHOLE}' + f'release = 0.5\nsupport = "{support}"' * bool(
+        support
+    )
+    with pytest.raises(InputError, match=cause):
+        run_job(job(stages), tmp_path / "out")
+
+
+def test_backfill_after_an_instant_removal_keeps_its_own_cohesion(job, tmp_path):
+    fill = "zone cmodel assign strain-softening range cmodel 'null'\\n"
+    fill += "zone property young 1e9 poisson 0.3 cohesion 1e5 friction 30 range group 'bench' or 'heading'"
+    law = LAW.format(name="a", formula="30 + 0.1*s3").replace("0.005] }", "0.005], s3 = [0, 20] }")
+    run = run_job(job(f'{WHOLE}commands = "{fill}"\n[solve]\nremoval = "instant"\n{law}'), tmp_path / "out")
+    session = standin(f"model restore 'standin/{run.plan['laws'][0]['keys'][1]}.sav'", tmp_path / "out")
+    assert session.it.zonearray.prop_scalar("cohesion").min() == 1e5
+
+
+def test_a_superseded_law_does_not_count_as_exceeded(job, tmp_path):
+    first = SOFT.replace("0.005]", "1e-5]").replace("0.001)", "1e-6)")
+    laws = (first + SOFT).replace("[laws.soft]", "[[laws.soft]]").replace("3 +", "2 +")
+    found = run_job(job(WHOLE + laws), tmp_path / "out").responses("soft")
+    assert found["yielded_zones"] > found["zones_beyond_strain"] == 0

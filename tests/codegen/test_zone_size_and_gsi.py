@@ -133,3 +133,25 @@ def test_a_rock_mass_is_never_stronger_than_the_specimen(tmp_path):
     ):
         with pytest.raises(InputError, match=cause):
             export(result, tmp_path, **STATED | {"material": material}, confinement=confinement)
+
+
+def test_a_law_of_friction_is_scaled_from_its_own_peak(tmp_path):
+    law = LAW | {"property": "friction", "formula": "min(25 + 7500*kappa, max(55 - 7500*kappa, 25))"}
+    with pytest.raises(InputError, match="give s3 a domain too"):
+        export(None, tmp_path, **law)
+    made = export(None, tmp_path, **law | {"domain": "kappa=0:0.02,s3=0:20"}, properties={"cohesion": 0})
+    assert "plastic strain of 0.002," in made.facts["Calibration length"]
+
+
+def test_a_stated_friction_counts_towards_snap_back(tmp_path):
+    law = LAW | {"formula": "max(10 - 1000*kappa, 2)", "calibration_length": 0.1}
+    export(None, tmp_path, **law, properties={"friction": 55})
+    model = "zone create brick size 1 1 1\nzone cmodel assign strain-softening\nzone property young 2e10 poisson 0.25"
+    with pytest.raises(Refusal, match=r"0\.315"):
+        standin(f"{model}\ncall 'law.dat'", tmp_path)
+
+
+def test_a_confinement_in_the_wrong_unit_is_refused(tmp_path):
+    stated = STATED | {"unit": "MPa", "material": "gsi=60,disturbance=0,mi=10"}
+    with pytest.raises(InputError, match="far above this rock's strength"):
+        export(load_result(STORED / "softening"), tmp_path, **stated, confinement=8e6)
