@@ -88,7 +88,8 @@ def prepare(
         "peaks": {measure: each.peak for measure, each in transfer.softenings.items()},
         # What the evidence covers, in the model's units.
         "plastic_strain": {
-            MEASURES[SLOTS[key]]: min(law.reached, law.domain["kappa"][1]) for key in transfer.ends
+            MEASURES[SLOTS[key]]: law.reached if law.levelled else min(law.reached, law.domain["kappa"][1])
+            for key in transfer.ends
         },
         "confinement": {
             key: [end * factor for end in ends]

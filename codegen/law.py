@@ -53,6 +53,7 @@ class Law:
     known: Mapping[str, tuple[Formula, float]] = field(default_factory=dict)
     model: str | None = None
     heals: bool = False
+    levelled: bool = False  # whether the tests showed a residual
     tested: Ranges = field(default_factory=dict)  # the confinements of the tests, where they are known
     length: float | None = None  # to which its softening belongs, as its problem records it
     extrapolated: bool = False  # one of many plausible laws, which is taken at its word over the whole domain
@@ -156,6 +157,7 @@ def law_of(result: Result, settings: Settings, drawn: Drawn | None = None) -> La
         extrapolated=drawn is not None,
         assumed=dict.fromkeys(zeros, 0.0) | properties,
         model=material.model,
+        levelled=material.residual_observed,
         heals=declared.get("heals", False),
         tested=_tested(record.problem["tests"], [each.settings["stress"] for each in record.acquired]),
     )

@@ -51,9 +51,11 @@ def select(
                 error.result.save(out)
                 raise egsc_core.InputError(f"{error.__cause__} The result so far is in {out}.") from None
             if laboratory:
-                result = result.noting(
-                    f"Its measurements are from {SOLVERS['flac3d' if console else 'standin']}."
-                )
+                before = (earlier.record.notes, len(earlier.acquired)) if earlier else ([], 0)
+                for name, solver in SOLVERS.items():
+                    note, ran = f"It has measurements from {solver}.", (name == "flac3d") == bool(console)
+                    if note in before[0] or (ran and len(result.acquired) > before[1]):
+                        result = result.noting(note)
             stage("Writing the report")
             from egsc_report import write_report
 

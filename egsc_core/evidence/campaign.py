@@ -72,9 +72,8 @@ def continued(path: Path, problem: Problem) -> Result | None:
         (earlier := load_result(path)).check_applies(problem)
     except InputError:
         return None
-    same = (
-        set(earlier.record.domain) == set(problem.domain.names)
-        and earlier.record.response == problem.response
+    same = earlier.record.response == problem.response and (
+        earlier.record.material is not None or set(earlier.record.domain) == set(problem.domain.names)
     )
     return earlier if same and new_observations(earlier, problem.for_selection()) is not None else None
 

@@ -103,10 +103,16 @@ def within(queries: Sequence[Query], limits: Mapping[str, tuple[float, float]], 
 
 
 def batch(
-    band: Band, queries: Sequence[Query], uses: Array, count: int, spend: float = math.inf
+    band: Band,
+    queries: Sequence[Query],
+    uses: Array,
+    count: int,
+    spend: float = math.inf,
+    thrifty: bool = True,
 ) -> tuple[list[int], float, float]:
     """The tests, and the law's mean variance over `uses` before and after them.
 
+    `thrifty` takes each by its gain for its cost, and not by its gain alone.
     The true law is taken as Gaussian. The readings of one test share the pattern that the law leaves in its residuals.
     """
     points = np.hstack([*(query.points for query in queries), uses])
@@ -135,7 +141,9 @@ def batch(
         ):
             break
         chosen.append(
-            best := max(left, key=lambda index: np.sum(whitened(index, used) ** 2) / queries[index].cost)
+            best := max(
+                left, key=lambda index: np.sum(whitened(index, used) ** 2) / queries[index].cost ** thrifty
+            )
         )
         learnt, spend = whitened(best, slice(None)), spend - queries[best].cost
         covariance -= learnt.T @ learnt
@@ -166,9 +174,12 @@ def plan_from(
     doubt, tolerance = (
         (gate.bound, gate.tolerance) if gate.bound and gate.tolerance else (gate.disagreement, gate.threshold)
     )
-    (chosen, before, left), (*_, least) = (
-        batch(band, queries, uses, *each) for each in ((count, spend), (max(count, _GENEROUS), math.inf))
+    # Within a stated sum, one dear test may do more than all the cheap ones.
+    ways = (True, False) if math.isfinite(spend) else (True,)
+    chosen, before, left = min(
+        (batch(band, queries, uses, count, spend, way) for way in ways), key=lambda each: each[2]
     )
+    least = batch(band, queries, uses, max(count, _GENEROUS), thrifty=False)[2]
     # A few wild rivals may hold most of the variance, and to rule them out does little for the doubt.
     before = min(before, (doubt / _TYPICAL) ** 2) or 1.0
     after, at_best = (doubt * math.sqrt(min(each / before, 1.0)) for each in (left, min(least, left)))

@@ -87,7 +87,10 @@ def reached(problem: ReplayProblem, fit: Fit) -> float:
 
 
 def levelled(problem: ReplayProblem, fit: Fit) -> bool:
-    """Whether the law has stopped changing where the tests end: by under 2% of its fall, over their last fifth."""
+    """Whether the law has stopped changing where the tests end: by under 2% of its fall, over their last fifth.
+
+    One that has only risen may be at its peak, so it must have been flat over their last two thirds.
+    """
     if "kappa" not in problem.domain.names:
         return True
     axis, points = problem.domain.names.index("kappa"), problem.rows(fit).points
@@ -95,9 +98,9 @@ def levelled(problem: ReplayProblem, fit: Fit) -> bool:
     line[axis] = np.linspace(problem.domain.low[axis], line[axis, 0], 51)
     values = fit.at(line)
     fall = values.max() - values[-1]  # a rise before the peak is no part of it
-    return bool(
-        np.ptp(values[40:]) <= 0.02 * (fall if fall > 0.02 * np.abs(values).max() else np.ptp(values))
-    )
+    if fall > 0.02 * np.abs(values).max():
+        return bool(np.ptp(values[40:]) <= 0.02 * fall)
+    return bool(np.ptp(values[17:]) <= 0.02 * np.ptp(values))
 
 
 def unsettled(problem: ReplayProblem, fit: Fit) -> list[str]:

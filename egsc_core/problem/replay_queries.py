@@ -62,7 +62,7 @@ def outcome(problem: ReplayProblem, query: Query, fit: Fit) -> dict[str, float]:
 
 
 def _default_pool(problem: ReplayProblem) -> Array:
-    """The longest test of each kind, over the range of stress, taken once, twice and four times as far."""
+    """The longest test of each kind, over the range of stress, taken 1, 2 and 4 times as far, or as the domain needs."""
     patterns, variables = problem.patterns, problem.spec.variables
     by_reach = sorted(enumerate(patterns, 1), key=lambda entry: np.abs(entry[1].loading.strains).max())
     effective = [applied_stress(specimen) - specimen.spec.pore_pressure for specimen in patterns]
@@ -70,14 +70,18 @@ def _default_pool(problem: ReplayProblem) -> Array:
     low, high = declared[0] if declared else (min(effective), max(effective))
     if limit := problem.spec.acquisition.limits.get("stress"):
         low, high = max(low, limit[0]), min(high, limit[1])
-    offers = []
+    longest = problem.spec.acquisition.limits.get("strain", (0, np.inf))[1]
+    needed, offers = variables["kappa"].domain[1] if "kappa" in variables else 0.0, []
     for number, pattern in {entry[1].spec.kind: entry for entry in by_reach}.values():
         reach = np.abs(pattern.columns[pattern.driven]).max()
         reaches = [
-            reach * n for n in (1, 2, 4) if n == 1 or reach * n <= 0.5 * problem.spec.units.per_fraction
+            min(reach * n, longest)
+            for n in (1, 2, 4, 8, 16, 32)
+            if n == 1
+            or (reach * n <= 0.5 * problem.spec.units.per_fraction and (n <= 4 or reach * n < 1.6 * needed))
         ]
         stresses = np.unique(np.linspace(max(low, 0), high, 9)) + pattern.spec.pore_pressure
-        offers += [(number, stress, strain, 1.0) for stress in stresses for strain in reaches]
+        offers += [(number, stress, strain, 1.0) for stress in stresses for strain in sorted(set(reaches))]
     return np.array([[float(f"{value:.4g}") for value in offer] for offer in offers])
 
 

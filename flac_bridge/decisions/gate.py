@@ -20,9 +20,10 @@ from flac_bridge.jobs.excavation import Excavation, Solver
 FILE_NAME, FORMAT_VERSION = "decision.json", 1
 UNTESTED, MESH, NOISE = "plastic strains far beyond the tests", "the mesh", "the solver's noise"
 UNSETTLED = "runs that did not converge"  # which may be a collapse, or too low a limit of cycles
-UNLIKE = "a bound value far from the tests"
+UNLIKE, UNCONFINED = "a bound value far from the tests", "confinements far from the tests"
 # A result rests on untested strains if zones at over twice the tested strain hold this share of all plastic strain.
 _FAR, _RESTING = 2.0, 0.1
+_SLACK = 0.25  # of the highest tested confinement: so far below the lowest is far from the tests
 
 _USEFUL = 0.95  # a test that would leave more of the range is not named
 
@@ -57,6 +58,7 @@ class Verdict:
     runs: int
     not_converged: int
     untested_share: float  # the most, in any run
+    varied: dict[str, tuple[float, float]]
     assumptions: list[str]  # of a rock mass
     cautions: list[str]
 
@@ -84,12 +86,14 @@ def largest(excavation: Excavation, law: str, name: str) -> float:
     return float(np.nanmax(sizes))
 
 
-def _untested_share(excavation: Excavation, law: str) -> float:
+def _untested_shares(excavation: Excavation, law: str, far: float) -> Array:
+    """Of all plastic strain: that in zones at `far` times the tested strain, and at a confinement far from the tests."""
     if (stage := excavation.last_converged(law)) < 1:
-        return 0.0
+        return np.zeros(2)
     fields = excavation.fields(law, stage)
-    times = fields.beyond(excavation.laws[law])[0]
-    return float((times * fields.volumes)[times > _FAR].sum() / ((times * fields.volumes).sum() or 1.0))
+    times, outside = fields.beyond(excavation.laws[law], _SLACK)
+    strain = times * fields.volumes
+    return np.array([strain[times > far].sum(), strain[outside].sum()]) / (strain.sum() or 1.0)
 
 
 def _best_test(plausible: Plausible, found: Fitted) -> tuple[dict[str, float], str, float] | None:
@@ -115,7 +119,7 @@ def _best_test(plausible: Plausible, found: Fitted) -> tuple[dict[str, float], s
 
 
 def _judged(
-    name: str, plausible: Plausible, found: Fitted, runs: Array, others: Mapping[str, float], untested: float
+    name: str, plausible: Plausible, found: Fitted, runs: Array, others: Mapping[str, float], untested: Array
 ) -> Quantity:
     """`others` are the selected law's own value, and those of its perturbed rerun and on the other mesh."""
     limit, selected = plausible.decision.limits[name], others["selected"]
@@ -123,21 +127,23 @@ def _judged(
     gaps = {key: 0.0 if value == selected else value - selected for key, value in others.items()}
     floor, mesh, every = abs(gaps["rerun"]), gaps.get("mesh"), np.array([*runs, selected])
     # What the selected law assumes may lie outside the ranges that are varied.
-    meets, fails = (
-        max(high, every.max()) <= limit,
-        min(low, (runs if plausible.decision.vary else every).min()) > limit,
-    )
+    varied = runs if plausible.decision.vary else every
+    meets, fails = max(high, every.max()) <= limit, min(low, varied.min()) > limit
     causes = []
     if not (meets or fails):
         causes = [
             cause for cause, share in sorted(found.shares.items(), key=lambda item: -item[1]) if share > 0.15
         ] or [LAW]
-    causes += [UNSETTLED] * (not np.isfinite(every).all() and not (fails and np.isfinite(every).any()))
+    causes += [UNSETTLED] * (not np.isfinite(every).all() and not (fails and np.isfinite(varied).any()))
     edge, sign = (high, 1.0) if meets else (low, -1.0)
     for cause, shift in ((NOISE, sign * floor), (MESH, mesh or 0.0)):
         if (meets or fails) and np.isfinite(edge) and (edge + shift <= limit) != meets:
             causes.append(cause)
-    causes += [UNTESTED] * (untested > _RESTING and not fails)
+    causes += [
+        cause
+        for cause, share in zip((UNTESTED, UNCONFINED), untested, strict=True)
+        if share > _RESTING and not fails
+    ]
     causes += [UNLIKE] * (
         any("Untested" in rock.law(rock.nominal).facts for rock in plausible.rocks) and not fails
     )
@@ -195,7 +201,9 @@ def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Pa
         remeshed = job.model_copy(update={"model": job.model.model_copy(update={"file": decision.mesh})})
         others["mesh"] = solver.run(remeshed, path, {law: excavation.laws[law]}, out / "other_mesh"), law
     every = [*others.values(), *((batch, name) for name in draws)]
-    untested = max(_untested_share(*run) for run in every)
+    # The draws vary only the coefficients of a result's further laws, so a doubt about those allows no reach at all.
+    further = any(doubt.startswith("Of ") for rock in plausible.rocks for doubt in rock.result.record.doubts)
+    untested = np.max([_untested_shares(*run, 1.0 if further else _FAR) for run in every], axis=0)
     quantities = []
     for name in decision.limits:
         runs = np.array([largest(batch, draw, name) for draw in draws])
@@ -209,7 +217,8 @@ def decide(excavation: Excavation, plausible: Plausible, solver: Solver, out: Pa
         quantities,
         len(every),
         sum(run.last_converged(name) < len(job.stages) for run, name in every),
-        untested,
+        float(untested[0]),
+        dict(decision.vary),
         excavation.assumptions([law]),
         excavation.cautions([law]),
     )

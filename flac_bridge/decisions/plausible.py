@@ -9,9 +9,10 @@ import numpy as np
 import scipy
 
 from codegen import Settings, prepare
-from codegen.law import Drawn
+from codegen.law import Drawn, is_stress
 from egsc_core.errors import InputError, suggest
 from egsc_core.materials.material import STRENGTHS
+from egsc_core.units import conversion
 from flac_bridge.decisions.rock import SHARES, Rock
 from flac_bridge.jobs.excavation import response_names
 from flac_bridge.jobs.laws import Part, part_of, source_of
@@ -91,6 +92,15 @@ class Plausible:
             raise InputError(
                 f"{place}: the units differ in {name}, so one range cannot serve them all. {advice}"
             )
+        record, unit = self.rocks[0].result.record, self.job.model.unit
+        if is_stress(name) and record.material:
+            strength = np.abs(record.observations.observed).max() * conversion(
+                record.material.stress_unit, unit
+            )
+            if not (ends[1] > 2e-4 * strength and ends[0] < 10 * strength):
+                raise InputError(
+                    f"{place}: {name} is out of all proportion to the tests. Give it in the model's unit, {unit}."
+                )
         if len(self.sources) < len(self.keys):
             raise InputError(
                 f"{place}: a finished export cannot be varied. Name its result or formula instead."

@@ -101,9 +101,9 @@ class Fields:
             "sn": -np.einsum("zi,zij,zj->z", self.normals, effective, self.normals),
         }
 
-    def beyond(self, parts: Sequence[Part]) -> tuple[Array, Mask]:
+    def beyond(self, parts: Sequence[Part], slack: float = 0.01) -> tuple[Array, Mask]:
         """Each zone's plastic strain as a multiple of the largest tested, and whether it has yielded at a
-        confinement that was not tested."""
+        confinement that was not tested: by over `slack` of the highest below the range, or by four times that above it."""
         confinements = self.confinements
         strain, outside = np.zeros(len(self.ids)), np.zeros(len(self.ids), dtype=bool)
         taken: dict[str, Mask] = {}  # by property: the zones where a later law holds
@@ -117,11 +117,11 @@ class Fields:
                     strain, (zones & self.live) * self.strain_read(part, int(measure)) / reached
                 )
             for name, (low, high) in part.summary["confinement"].items():
-                slack = 0.01 * max(abs(low), abs(high))
+                gap = slack * max(abs(low), abs(high))
                 outside |= (
                     zones
                     & self.yielded
-                    & ((confinements[name] < low - slack) | (confinements[name] > high + slack))
+                    & ((confinements[name] < low - gap) | (confinements[name] > high + 4 * gap))
                 )
         return strain, outside
 

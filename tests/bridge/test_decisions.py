@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from egsc_core import InputError, load_problem, load_result, select
+from egsc_core import InputError, Result, load_problem, load_result, select
 from egsc_core.materials import Material, replay, triaxial
 from flac_bridge import job_measure, run_job
 from flac_bridge.decisions.plausible import Draw, Plausible
@@ -145,7 +145,8 @@ def test_every_unit_is_varied_and_every_result_drawn(stored, job, tmp_path):
     ("changes", "more", "cause"),
     [
         ([("invert = [0, 0, -4]", "invert = [0, 0, 0]")], "", "no value at any stage"),
-        ([], "vary = { cohesion = [1, 2] }", "vary, with cohesion = 1: cohesion has a law"),
+        ([], "vary = { cohesion = [1e6, 2e6] }", r"vary, with cohesion = 1e\+06: cohesion has a law"),
+        ([], "vary = { tension = [0, 3] }", "in the model's unit, Pa"),
         ([], "vary = { gsi = [60, 180] }", "within 5 to 100"),
     ],
 )
@@ -195,3 +196,20 @@ def test_it_is_no_pass_for_rock_unlike_any_tested(stored, job, tmp_path):
     assert found.quantities[0].causes == ["a bound value far from the tests"]
     assert "selected: No test was near n = 18." in found.cautions
     assert any("fitted with a friction of 36" in text for text in found.cautions)
+
+
+def test_it_is_no_pass_far_below_the_tested_confinements(stored, job, tmp_path):
+    record = load_result(stored / "tutorial" / "settled").record
+    tests = [test | {"confinement": 20 + test["confinement"]} for test in record.problem["tests"]]
+    Result(record.model_copy(update={"problem": record.problem | {"tests": tests}})).save(tmp_path)
+    found = run_job(
+        job("decision/job.toml", ("../tutorial/result", tmp_path.as_posix())), tmp_path / "run"
+    ).decision
+    assert found.quantities[0].causes == ["confinements far from the tests"]
+
+
+def test_a_dear_test_is_bought_if_it_can_be(stored):
+    record = load_result(stored / "tutorial" / "result").record
+    offers = [o.model_copy(update={"cost": 1e4 if o.settings["strain"] > 0.01 else 1}) for o in record.offers]
+    plan = Result(record.model_copy(update={"offers": offers})).plan(2, spend=10_001)
+    assert [test.cost for test in plan.tests] == [1e4, 1]

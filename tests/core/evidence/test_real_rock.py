@@ -7,9 +7,11 @@ import pytest
 from benchmarks.rock.raw_files import PROBLEMS, located
 from codegen import export
 from egsc_core import InputError, load_problem, load_result, select
+from egsc_core.evidence.fitting import fit_law
 from egsc_core.evidence.selector import Selector
-from egsc_core.formula import evaluate
+from egsc_core.formula import Program, evaluate, parse
 from egsc_core.materials import Material, replay, triaxial
+from egsc_core.problem.implied_law import levelled
 from flac_bridge import check
 from tests.support import LABDATA, STATED, egsc, frame, laboratory, needs_labdata, problem_on
 
@@ -264,3 +266,27 @@ def test_an_offer_shows_a_peak_that_falls_between_readings(tmp_path):
     for offer in result.record.offers:
         peak = (root**2 - 1) * offer.settings["stress"] + 20 * root
         assert offer.outcomes[0]["peak deviator"] == pytest.approx(peak, rel=0.03)
+
+
+def test_a_peak_is_no_residual(tmp_path):
+    laws = {"cohesion": "10 - 5*exp(-kappa/0.006)", "friction": 35}
+    declared = problem(tmp_path, laws, COHESION + FORMS).for_selection()
+    for length, residual in ((0.003, False), (0.0005, True)):
+        law = parse(f"10 - 5*exp(-kappa/{length})", declared.domain.symbols)
+        assert levelled(declared, fit_law(declared, Program(law, ["kappa"]), 1, 1, 0)) == residual
+
+
+def test_a_test_is_offered_that_reaches_the_end_of_the_domain(tmp_path):
+    laws = {"cohesion": "3 + 7*exp(-kappa/0.003)", "friction": 35}
+    problem(tmp_path, laws, f"{COHESION}{FORMS}[acquisition]\nlimits = {{ strain = [0, 0.25] }}")
+    (path := tmp_path / "p.toml").write_text(path.read_text().replace("0.012", "0.3"))
+    assert max(offer.settings["strain"] for offer in select(load_problem(path)).record.offers) == 0.25
+
+
+def test_a_campaign_goes_on_when_a_variable_is_added(tmp_path):
+    laws = {"cohesion": "3 + 7*exp(-kappa/0.003)", "friction": 35}
+    select(problem(tmp_path, laws, COHESION + FORMS)).save(tmp_path / "r")
+    problem(tmp_path, laws, COHESION + FORMS, confinements=(2, 10, 25, 7))
+    (path := tmp_path / "p.toml").write_text(path.read_text().replace("0.012]", "0.012]\ns3 = [0, 25]"))
+    assert egsc("select", path, "--out", tmp_path / "r").exit_code == 0
+    assert [step.added for step in load_result(tmp_path / "r").record.steps] == [["pc7"]]

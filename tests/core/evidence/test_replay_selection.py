@@ -96,7 +96,7 @@ def test_the_example_finds_the_law_in_confinement_and_its_record_predicts_alone(
     )
     assert result.parameters == pytest.approx({"young": 30_000, "friction": 38}, rel=0.01)
     assert np.std(result.predict(example) - example.observed) == pytest.approx(0.3, rel=0.1)
-    assert "a residual strength was observed" in report_html(result)
+    assert "a residual cohesion was observed" in report_html(result)
 
 
 def test_percent_and_pore_pressure_change_only_the_units(tmp_path):
