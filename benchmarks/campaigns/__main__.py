@@ -22,14 +22,14 @@ _FIRST, _STRAIN, _MORE = (2, 5, 10), 0.012, (1, 2, 3, 4, 6)
 
 
 def campaign(folder: Path, law: str, seed: int, policy: str, counts: tuple[int, ...]) -> dict[str, Any]:
-    """The error after each count of further tests. An even spread is laid out for its own count, to the full strain."""
+    """The error after each count of further tests. An even spread is laid out for its own count."""
     shutil.rmtree(folder, ignore_errors=True)
     laboratory, errors = Laboratory(folder, LAWS[law], seed), {}
     for confinement in _FIRST:
         laboratory.test(confinement, _STRAIN)
-    if policy == "even":
+    if policy != "recommended":
         for confinement in np.linspace(max(_FIRST), laboratory.stress, counts[0] + 1)[1:]:
-            laboratory.test(round(confinement, 1), laboratory.longest)
+            laboratory.test(round(confinement, 1), laboratory.longest if policy == "even" else _STRAIN)
         errors[str(counts[0])] = laboratory.error(select(laboratory.problem()))
     else:
         result = select(laboratory.problem())
@@ -42,11 +42,14 @@ def campaign(folder: Path, law: str, seed: int, policy: str, counts: tuple[int, 
 
 def main(
     out: Annotated[Path, typer.Option(help="The folder for the tables. Finished runs in it are reused.")],
-    seeds: int = 1,
+    seeds: int = 3,
     workers: int = -1,
 ) -> None:
     """The error in strength, in MPa, against the number of tests added to three at low confinement."""
     runs = [("recommended", _MORE[:-1]), *(("even", (count,)) for count in _MORE)]
+    runs += [
+        ("even-short", (count,)) for count in (2, 4, 6)
+    ]  # to the strain of the first three, not the longest
     jobs = {
         f"{number}-{seed}-{policy}-{counts[-1]}": partial(
             campaign, out / "data" / f"{number}-{seed}-{policy}-{counts[-1]}", law, seed, policy, counts

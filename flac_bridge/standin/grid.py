@@ -62,8 +62,10 @@ class Grid:
         if ids is None and len(old):
             from scipy.spatial import KDTree
 
-            distances, places = KDTree(old.position).query(positions)
-            new = distances > 1e-7 * np.abs(np.ptp(positions, axis=0)).max()
+            touching = 1e-7 * np.ptp(positions, axis=0).max()
+            distances, nearest = KDTree(positions).query(old.position, distance_upper_bound=touching)
+            shared = np.flatnonzero(np.isfinite(distances))
+            new[nearest[shared]], places[nearest[shared]] = False, shared
         places[new] = len(old) + np.arange(new.sum())
         ids = ids or (old.next_ids(int(new.sum())), self.zones.next_ids(len(corners)))
         points = self.zones.shares.shape[1]
@@ -77,7 +79,8 @@ class Grid:
             numbers, counts = np.unique(grid.members(kind).ids, return_counts=True)
             if counts.max(initial=0) > 1:
                 raise Refusal(f"two {kind}s have the id {numbers[counts.argmax()]}.")
-        return grid.validated()
+        Grid(grid.gridpoints, grid.zones.kept(np.arange(len(grid.zones)) >= len(self.zones))).validated()
+        return grid
 
     def without(self, zones: Mask) -> "Grid":
         left = self.zones.kept(~zones)
