@@ -76,7 +76,7 @@ def cases_for(transfer: Transfer, call: str) -> list[Case]:
     model = law.model if law.model in transfer.models else transfer.models[0]
     background = _background(transfer, model)
     # What the export sets starts from other values, so that the check fails if it does not arrive.
-    set_here = {name for keyword in (*law.formulas, *transfer.numbers) for name in governed(keyword)}
+    set_here = set(governed(*law.formulas, *transfer.numbers))
     before = {key: 0.7 * value if key in set_here else value for key, value in background.items()}
     after: dict[str, Any] = {key: value for key, value in background.items() if key not in set_here}
     after |= {**transfer.numbers, **transfer.callbacks}

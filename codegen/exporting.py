@@ -82,7 +82,7 @@ def prepare(
         "status": law.status,
         "group": settings.group,
         "slot": settings.slot,
-        "laws": [name for keyword in law.formulas for name in governed(keyword)],
+        "laws": governed(*law.formulas),
         "elastic": transfer.settings.elastic,
         "length": transfer.length,
         "peaks": {measure: each.peak for measure, each in transfer.softenings.items()},

@@ -91,7 +91,7 @@ def _clashes(transfer: Transfer) -> list[tuple[str, str]]:
 
 def _unscaled(transfer: Transfer) -> list[str]:
     """The properties that would have to share the scaling of its laws, if a zone had tables for them."""
-    ours = {name for keyword in (*transfer.law.formulas, *transfer.numbers) for name in governed(keyword)}
+    ours = governed(*transfer.law.formulas, *transfer.numbers)
     return [key for key in STRENGTHS if MEASURES[SLOTS[key]] in transfer.softenings and key not in ours]
 
 
@@ -125,8 +125,7 @@ def law_file(transfer: Transfer) -> tuple[str, str]:
     settings, law, models = transfer.settings, transfer.law, transfer.models
     group = f"group {quoted(settings.group)} " if settings.group else ""
     group += f"slot {quoted(settings.slot)} " if settings.slot else ""
-    set_here = [name for keyword in (*transfer.callbacks, *transfer.numbers) for name in governed(keyword)]
-    set_here = [name for name in set_here if name in STRENGTHS]
+    set_here = [name for name in governed(*transfer.callbacks, *transfer.numbers) if name in STRENGTHS]
     callbacks = [
         {
             "keyword": keyword,

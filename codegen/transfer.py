@@ -42,7 +42,7 @@ class Transfer:
 
     def span(self, keyword: str) -> tuple[float, float]:
         """The least and the most that it sets. For a property that it does not set, an empty range."""
-        if _follows(self.law, keyword):
+        if keyword in governed(*self.law.formulas):
             return _span(self.law, keyword, self.ends)
         return self.numbers.get(keyword, math.inf), self.numbers.get(keyword, -math.inf)
 
@@ -82,9 +82,10 @@ class Transfer:
         return self.law.models(list(self.numbers))
 
 
-def governed(keyword: str) -> list[str]:
-    """The properties that a law sets."""
-    return ["joint-cohesion", "joint-friction"] if keyword == "joint-strength" else [keyword]
+def governed(*keywords: str) -> list[str]:
+    """The properties that these laws set."""
+    envelope = ["joint-cohesion", "joint-friction"]
+    return [name for keyword in keywords for name in (envelope if keyword == "joint-strength" else [keyword])]
 
 
 def transfer_of(law: Law, settings: Settings) -> Transfer:
@@ -99,7 +100,7 @@ def transfer_of(law: Law, settings: Settings) -> Transfer:
     for keyword, value in settings.properties.items():
         if keyword not in STRENGTHS:
             raise InputError(f"--properties: {keyword!r} is not a strength. {suggest(keyword, STRENGTHS)}")
-        if any(keyword in governed(each) for each in law.formulas):
+        if keyword in governed(*law.formulas):
             raise InputError(f"--properties: {keyword} has a law, so it cannot be a number too.")
         if not limits_of(keyword)[0] <= value <= limits_of(keyword)[1]:
             raise InputError(f"--properties: {keyword} = {value:g} is impossible.")
@@ -156,10 +157,6 @@ def _with_known_laws(law: Law, ends: dict[str, float], settings: Settings) -> tu
     return law, ends
 
 
-def _follows(law: Law, keyword: str) -> bool:
-    return keyword in law.formulas or (keyword == "joint-friction" and "joint-strength" in law.formulas)
-
-
 def _span(law: Law, keyword: str, ends: Mapping[str, float]) -> tuple[float, float]:
     """The least and the most that a law gives. A joint's envelope gives its friction as the angle of its tangent."""
     if keyword not in law.formulas:
@@ -177,7 +174,11 @@ def _below_friction(
     """An assumed dilation comes down with a friction that is reduced or falls. It changes `numbers`."""
     for joint in ("", "joint-"):
         dilation, friction = f"{joint}dilation", f"{joint}friction"
-        least = _span(law, friction, ends)[0] if _follows(law, friction) else numbers.get(friction, 90.0)
+        least = (
+            _span(law, friction, ends)[0]
+            if friction in governed(*law.formulas)
+            else numbers.get(friction, 90.0)
+        )
         if dilation in law.formulas and friction in numbers and _span(law, dilation, ends)[1] > least:
             law = replace(
                 law, formulas={**law.formulas, dilation: call("min", law.formulas[dilation], constant(least))}
@@ -256,7 +257,7 @@ def _with_assumptions(law: Law, numbers: Mapping[str, float]) -> Law:
         return law.noting(
             "Assumed, not tested", "Every other property, dilation and tension after the peak among them."
         )
-    taken = {*law.fitted, *(name for keyword in law.formulas for name in governed(keyword))}
+    taken = {*law.fitted, *governed(*law.formulas)}
     assumed = {key: value for key, value in law.assumed.items() if key in law.known or key not in taken}
     stated = ", ".join(
         f"{key} = {value:.6g}" if type(value) is float else f"{key} = {value}"

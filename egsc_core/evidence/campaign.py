@@ -53,10 +53,11 @@ def new_observations(earlier: Result, problem: Problem) -> Indices | None:
     # A test is known by its readings. One that has its name and other readings has been run again.
     before = material.tests[: len(material.tests) - len(earlier.acquired)]
     known = {tuple(next(iter(test.curves.values())).measured): test.name for test in before}
-    now = {tuple(each.columns[each.responses[0]].tolist()): each.name for each in problem.specimens}
+    curves = [tuple(each.columns[each.responses[0]].tolist()) for each in problem.specimens]
+    now = {curve: each.name for curve, each in zip(curves, problem.specimens, strict=True)}
     if any(readings not in now and name not in now.values() for readings, name in known.items()):
         return None
-    new = [tuple(each.columns[each.responses[0]].tolist()) not in known for each in problem.specimens]
+    new = [curve not in known for curve in curves]
     return np.flatnonzero(
         np.repeat(new, [len(s.loading.strains) * len(s.responses) for s in problem.specimens])
     )
